@@ -1,0 +1,4 @@
+hornbeam_library(client HEADERS grpc PUBLIC hornbeam_model hornbeam_rpc)
+
+add_subdirectory(report)
+add_subdirectory(cli)

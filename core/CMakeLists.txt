@@ -1,0 +1,3 @@
+foreach(folder util table tree net model)
+  add_subdirectory(${folder})
+endforeach()

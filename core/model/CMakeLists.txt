@@ -1,0 +1,1 @@
+hornbeam_library(model PUBLIC hornbeam_net hornbeam_tree)

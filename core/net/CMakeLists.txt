@@ -1,0 +1,1 @@
+hornbeam_library(net PUBLIC hornbeam_table PRIVATE DNNL::dnnl hwy::hwy)

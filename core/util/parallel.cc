@@ -1,0 +1,70 @@
+#include "core/util/parallel.h"
+
+#include <tbb/collaborative_call_once.h>
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <atomic>
+#include <utility>
+#include <vector>
+
+namespace hornbeam {
+namespace {
+
+std::atomic<int> requested_threads = 0;
+
+// No slot is reserved for outside threads, so queued work alone can fill the arena. TBB counts the
+// main thread in its process-wide limit, hence one more there.
+tbb::task_arena& Arena() {
+  static auto* const arena = [] {
+    [[maybe_unused]] static auto* const limit =
+        new tbb::global_control(tbb::global_control::max_allowed_parallelism, ThreadCount() + 1);
+    return new tbb::task_arena(ThreadCount(), 0);
+  }();
+  return *arena;
+}
+
+}  // namespace
+
+void SetThreadCount(int threads) { requested_threads = threads; }
+
+int ThreadCount() {
+  static const int cores = tbb::info::default_concurrency();
+  const int requested = requested_threads;
+  return requested > 0 ? requested : cores;
+}
+
+void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
+  if (count <= 1 || ThreadCount() == 1) {
+    for (size_t i = 0; i < count; ++i) body(i);
+    return;
+  }
+  Arena().execute(
+      [&] { tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, body); }); });
+}
+
+absl::Status ParallelForStatus(size_t count, absl::FunctionRef<absl::Status(size_t)> body) {
+  std::vector<absl::Status> outcomes(count);
+  ParallelFor(count, [&](size_t i) { outcomes[i] = body(i); });
+  for (absl::Status& outcome : outcomes) {
+    if (!outcome.ok()) return std::move(outcome);
+  }
+  return absl::OkStatus();
+}
+
+void RunInPool(std::function<void()> work) { Arena().enqueue(std::move(work)); }
+
+struct SharedOnce::Flag {
+  tbb::collaborative_once_flag once;
+};
+
+SharedOnce::SharedOnce() : flag_(std::make_unique<Flag>()) {}
+SharedOnce::~SharedOnce() = default;
+
+void SharedOnce::Call(absl::FunctionRef<void()> function) {
+  tbb::collaborative_call_once(flag_->once, function);
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,15 @@
+# The trainers that Hornbeam is timed against. scikit-learn-intelex needs scikit-learn 1.7.
+name: hornbeam-peers
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - scikit-learn=1.7
+  - scikit-learn-intelex
+  - pytorch-cpu
+  - pandas
+  - pyarrow
+  - pip
+  - pip:
+      - ydf

@@ -1,1 +1,15 @@
-# The one binary.
+# The one binary. Its own code does no heavy work, so it is optimized for compile time.
+add_compile_definitions(CLI11_COMPILE)
+if(NOT HORNBEAM_SANITIZE)
+  add_compile_options(-O1)
+endif()
+hornbeam_headers(cli <CLI/CLI.hpp> <nlohmann/json.hpp>)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(hornbeam ${sources})
+target_link_libraries(hornbeam PRIVATE hornbeam_client hornbeam_coordinator hornbeam_report
+                                       hornbeam_worker CLI11::CLI11)
+target_precompile_headers(hornbeam REUSE_FROM hornbeam_headers_cli)
+set_target_properties(hornbeam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_source_files_properties(command.cc PROPERTIES COMPILE_DEFINITIONS
+                                                  HORNBEAM_VERSION="${PROJECT_VERSION}")

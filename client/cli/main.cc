@@ -1,0 +1,12 @@
+// The `hornbeam` binary.
+#include "client/cli/command.h"
+#include "client/cli/commands.h"
+#include "client/cli/signals.h"
+
+// NOLINTNEXTLINE(bugprone-exception-escape): HandleSignals reports whatever escapes.
+int main(int argc, char** argv) {
+  hornbeam::HandleSignals();
+  hornbeam::CommandLine line;
+  // In the order that --help lists them.
+  return line.Run(argc, argv);
+}

@@ -1,0 +1,80 @@
+#include "client/cli/output.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#include "absl/synchronization/mutex.h"
+#include "core/table/value_format.h"
+#include "core/util/atomic_file.h"
+#include "core/util/status.h"
+
+namespace hornbeam {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+struct Terminal {
+  absl::Mutex mutex;
+  std::string status_line ABSL_GUARDED_BY(mutex);
+};
+
+Terminal& TheTerminal() {
+  static auto* const terminal = new Terminal;
+  return *terminal;
+}
+
+void WriteToStderr(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+}  // namespace
+
+absl::Status Print(std::string_view text) {
+  if (text.empty()) return absl::OkStatus();
+  if (std::fwrite(text.data(), text.size(), 1, stdout) == 1 && std::fflush(stdout) == 0) {
+    return absl::OkStatus();
+  }
+  return absl::UnavailableError(
+      absl::StrCat("cannot write to standard output: ", std::generic_category().message(errno)));
+}
+
+absl::Status PrintJson(const Json& result) {
+  // ASCII only, so that no character of a user's text can drive a terminal.
+  return Print(result.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n");
+}
+
+absl::Status PrintTo(const std::string& path, std::string_view text) {
+  return path.empty() || path == "-" ? Print(text) : WriteFile(path, text);
+}
+
+void Notice(std::string_view line) {
+  Terminal& terminal = TheTerminal();
+  const absl::MutexLock lock(terminal.mutex);
+  WriteToStderr(absl::StrCat(terminal.status_line.empty() ? "" : kEraseLine, TerminalSafe(line),
+                             "\n", terminal.status_line));
+}
+
+void SetStatusLine(std::string_view line) {
+  Terminal& terminal = TheTerminal();
+  const absl::MutexLock lock(terminal.mutex);
+  if (line.empty() && terminal.status_line.empty()) return;
+  terminal.status_line = TerminalSafe(line);
+  WriteToStderr(absl::StrCat(kEraseLine, terminal.status_line));
+}
+
+bool NoticesGoToTerminal() { return isatty(STDERR_FILENO) != 0; }
+
+absl::Status CheckOutputPath(const std::string& path, std::initializer_list<std::string> inputs) {
+  if (path.empty() || path == "-") return absl::OkStatus();
+  for (const std::string& input : inputs) {
+    std::error_code not_comparable;
+    if (std::filesystem::equivalent(path, input == "-" ? "/dev/stdin" : input, not_comparable)) {
+      return BadInput("-o ", path, " would replace a file that this command reads");
+    }
+  }
+  return CheckWritable(path);
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,34 @@
+// Checks training options and fills in their defaults. An error names the flag at fault.
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "hornbeam/v1/options.pb.h"
+#include "hornbeam/v1/table.pb.h"
+
+namespace hornbeam {
+
+// Under this many rows nothing is held out unless asked.
+inline constexpr int kFewestRowsToHoldOut = 50;
+
+// As --model spells it.
+std::string_view ModelName(v1::ModelKind kind);
+
+// What can be refused without the table: an option that does not apply to the model, or a share or
+// a fold out of range.
+absl::Status CheckOptions(const v1::TrainOptions& options);
+
+// `options` without those that do not apply to `options.model`.
+v1::TrainOptions ApplicableOptions(v1::TrainOptions options);
+
+// Checks `options` against the table and fills in `model`, `validation_fraction` and the tree,
+// forest and network options that apply. `metric` and `prune` stay as given: unset, they leave the
+// choice to the driver.
+absl::StatusOr<v1::TrainOptions> ResolveOptions(const v1::TableInfo& table,
+                                                v1::TrainOptions options);
+
+// The rows that resolved options hold out.
+v1::RowSelection SelectRows(const v1::TrainOptions& options);
+
+}  // namespace hornbeam

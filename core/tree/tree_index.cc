@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/table/table.h"
+#include "core/util/parallel.h"
 
 namespace hornbeam {
 
@@ -137,6 +138,17 @@ uint32_t TreeIndex::LeafOf(std::span<const Column> features, size_t row) const {
   uint32_t node = 0;
   while (!is_leaf(node)) node = children(node)[TurnAt(node, features[column(node)], row).branch];
   return node;
+}
+
+std::vector<uint32_t> TreeIndex::LeavesOf(std::span<const Column> features, size_t rows) const {
+  constexpr size_t kBlockRows = 1024;
+  std::vector<uint32_t> leaves(rows);
+  ParallelFor((rows + kBlockRows - 1) / kBlockRows, [&](size_t block) {
+    for (size_t row = block * kBlockRows; row < std::min(rows, (block + 1) * kBlockRows); ++row) {
+      leaves[row] = LeafOf(features, row);
+    }
+  });
+  return leaves;
 }
 
 }  // namespace hornbeam

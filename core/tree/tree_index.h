@@ -112,6 +112,8 @@ class TreeIndex {
   // `values` is the column that the split tests.
   Turn TurnAt(uint32_t node, const Column& values, size_t row) const;
   uint32_t LeafOf(std::span<const Column> features, size_t row) const;
+  // The leaf of each of the first `rows` rows. Uses the thread pool.
+  std::vector<uint32_t> LeavesOf(std::span<const Column> features, size_t rows) const;
 
  private:
   struct Node {

@@ -8,7 +8,8 @@
 
 namespace hornbeam {
 
-// Requires a positive, finite, normal x. Within a few units in the last place; exact at powers of 2.
+// Requires a positive, finite, normal x. Within a few units in the last place; exact at powers
+// of 2.
 constexpr double Log2(double x) {
   // x = m * 2^exponent with m in [sqrt(1/2), sqrt(2)), and ln m = 2 atanh((m - 1) / (m + 1)).
   const auto bits = std::bit_cast<int64_t>(x);

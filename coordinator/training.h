@@ -7,6 +7,10 @@
 
 namespace hornbeam {
 
+// ResolveOptions, with the drivers' own defaults and checks: what Train would use, or refuse.
+absl::StatusOr<v1::TrainOptions> ResolveJobOptions(const v1::TableInfo& table,
+                                                   v1::TrainOptions options);
+
 // Resolves `options`, runs the driver of the model's kind, then calibrates and scores the model.
 absl::StatusOr<v1::Model> Train(JobContext& job, const v1::TrainOptions& options);
 

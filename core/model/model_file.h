@@ -15,7 +15,7 @@ namespace hornbeam {
 
 inline constexpr size_t kModelRecordBytes = size_t{256} << 20;
 
-// Hands the file's bytes to `sink` in order, in pieces of any size. A part of the model that is
+// Hands the file's bytes to `sink` in order, in pieces of any size. A tree that is
 // larger than `record_bytes` is cut into several records.
 absl::Status WriteModel(const v1::Model& model,
                         absl::FunctionRef<absl::Status(std::string_view)> sink,

@@ -23,8 +23,7 @@ absl::Status CheckOptions(const v1::TrainOptions& options);
 v1::TrainOptions ApplicableOptions(v1::TrainOptions options);
 
 // Checks `options` against the table and fills in `model`, `validation_fraction` and the tree,
-// forest and network options that apply. `metric` and `prune` stay as given: unset, they leave the
-// choice to the driver.
+// forest and network options that apply. `metric` and `prune` stay as given, for the driver.
 absl::StatusOr<v1::TrainOptions> ResolveOptions(const v1::TableInfo& table,
                                                 v1::TrainOptions options);
 

@@ -23,6 +23,11 @@ struct Outcomes {
   std::span<const double> targets;
   // Empty when all are 1.
   std::span<const double> weights;
+
+  double weight(size_t row) const { return weights.empty() ? 1.0 : weights[row]; }
+  std::span<const double> probabilities(size_t row) const {
+    return predictions.subspan(row * classes, classes);
+  }
 };
 
 // The class with the highest probability; of equals, the first.
@@ -41,7 +46,9 @@ bool IsBetter(v1::Metric metric, double score, double than);
 std::string_view MetricName(v1::Metric metric);
 std::optional<double> MetricValue(v1::Metric metric, const v1::Scores& scores);
 
-// Rows ordered by the probability that they were given of one class.
+// Rows ordered by the probability that they were given of one class. Exact up to `capacity`
+// distinct probabilities; beyond that, neighbours are pooled so that memory stays bounded, and
+// areas under curves are off by the order of 1 / capacity.
 class Ranking {
  public:
   // The weight of the rows that share one probability.
@@ -51,6 +58,10 @@ class Ranking {
     double negative = 0;
   };
 
+  static constexpr size_t kCapacity = size_t{1} << 20;
+
+  explicit Ranking(size_t capacity = kCapacity) : capacity_(capacity) {}
+
   void Add(double probability, bool positive, double weight);
   // Highest probability first.
   std::span<const Step> Steps();
@@ -58,6 +69,9 @@ class Ranking {
   double Auc();
 
  private:
+  void Pool();
+
+  size_t capacity_;
   std::vector<Step> steps_;
   size_t merged_ = 0;  // This many at the front are sorted and distinct.
 };
@@ -70,26 +84,34 @@ class Scorer {
 
   // `predicted` holds each row's class where that is not the likeliest, as under a threshold.
   void Add(const Outcomes& outcomes, std::span<const int> predicted = {});
+  // The same where `outcomes.predictions` is one row's, and stands for every row's.
+  void AddConstant(const Outcomes& outcomes);
   v1::Scores Result();
 
-  // Requires `with_auc`.
-  Ranking& ranking(int class_index) { return rankings_[class_index]; }
-
  private:
-  void AddClassified(std::span<const double> probabilities, int actual, double weight);
-  void AddRegressed(double prediction, double actual, double weight);
+  // scale^2 * sum, so that squares neither overflow nor vanish.
+  struct SumOfSquares {
+    void Add(double value, double weight);
+    double scale = 0;
+    double sum = 0;
+  };
+
+  void AddClassified(const Outcomes& outcomes, std::span<const int> predicted);
+  void AddRanked(const Outcomes& outcomes);
+  void AddRegressed(const Outcomes& outcomes);
+  double MeanAuc();
 
   int classes_;
   int64_t rows_ = 0;
   double weight_ = 0;
   double correct_ = 0;
   double log_loss_ = 0;
+  // For the last classes: two classes need only the second's.
   std::vector<Ranking> rankings_;
-  // The squares of large doubles need the wider exponent.
-  long double absolute_error_ = 0;
-  long double squared_error_ = 0;
-  long double target_mean_ = 0;
-  long double target_squares_ = 0;
+  double absolute_error_ = 0;
+  SumOfSquares squared_error_;
+  double target_mean_ = 0;
+  SumOfSquares target_spread_;
 };
 
 }  // namespace hornbeam

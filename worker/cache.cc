@@ -1,0 +1,101 @@
+#include "worker/cache.h"
+
+#include <optional>
+#include <utility>
+
+#include "core/util/parallel.h"
+
+namespace hornbeam {
+
+struct Cache::Slot {
+  SharedOnce once;
+  // Written inside `once`, and constant afterwards.
+  absl::StatusOr<TaskContext::Entry> made;
+
+  // The rest is guarded by the cache's mutex. `scope` is null once the slot has been removed.
+  Scope* scope = nullptr;
+  std::string key;
+  std::optional<std::list<Slot*>::iterator> use;
+};
+
+Cache::Scope::~Scope() {
+  Dropped dropped;
+  absl::MutexLock lock(cache_.mutex_);
+  for (auto next = slots_.begin(); next != slots_.end();) cache_.Remove(*(next++)->second, dropped);
+}
+
+std::shared_ptr<Cache::Slot> Cache::Scope::FindOrAdd(std::string_view key) {
+  absl::MutexLock lock(cache_.mutex_);
+  std::shared_ptr<Slot>& slot = slots_[key];
+  if (slot == nullptr) {
+    slot = std::make_shared<Slot>();
+    slot->scope = this;
+    slot->key = key;
+  } else if (slot->use) {
+    cache_.by_use_.splice(cache_.by_use_.end(), cache_.by_use_, *slot->use);
+  }
+  return slot;
+}
+
+absl::StatusOr<std::shared_ptr<void>> Cache::Scope::Lookup(std::string_view key, Maker make) {
+  while (true) {
+    const std::shared_ptr<Slot> slot = FindOrAdd(key);
+    std::shared_ptr<void> held;
+    bool made_here = false;
+    slot->once.Call([&] {
+      slot->made = make();
+      made_here = true;
+      if (slot->made.ok()) held = slot->made->value;
+      cache_.Settle(slot);
+    });
+    if (slot->made.ok()) return slot->made->value;
+    // Another task's failure may be its own, as when it was cancelled.
+    if (made_here) return slot->made.status();
+  }
+}
+
+void Cache::Scope::Forget(std::string_view key) {
+  Dropped dropped;
+  absl::MutexLock lock(cache_.mutex_);
+  if (const auto found = slots_.find(key); found != slots_.end()) {
+    cache_.Remove(*found->second, dropped);
+  }
+}
+
+int64_t Cache::bytes() const {
+  absl::MutexLock lock(mutex_);
+  return bytes_;
+}
+
+void Cache::Settle(const std::shared_ptr<Slot>& slot) {
+  {
+    Dropped dropped;
+    absl::MutexLock lock(mutex_);
+    if (slot->scope == nullptr) return;
+    if (!slot->made.ok()) return Remove(*slot, dropped);
+    slot->use = by_use_.insert(by_use_.end(), slot.get());
+    bytes_ += slot->made->bytes;
+  }
+  Trim();
+}
+
+void Cache::Trim() {
+  Dropped dropped;
+  absl::MutexLock lock(mutex_);
+  for (auto next = by_use_.begin(); bytes_ > limit_bytes_ && next != by_use_.end();) {
+    Slot& slot = **next++;
+    if (slot.made->value.use_count() == 1) Remove(slot, dropped);
+  }
+}
+
+void Cache::Remove(Slot& slot, Dropped& dropped) {
+  if (slot.use) {
+    bytes_ -= slot.made->bytes;
+    by_use_.erase(*slot.use);
+    slot.use.reset();
+  }
+  dropped.push_back(
+      std::move(std::exchange(slot.scope, nullptr)->slots_.extract(slot.key).mapped()));
+}
+
+}  // namespace hornbeam

@@ -56,6 +56,7 @@ void FitToValidationRows(JobContext& job, PruningInput& input) {
 
 absl::Status ResolvePruneOptions(const v1::TableInfo& table, v1::TrainOptions& options) {
   v1::PruneOptions& prune = *options.mutable_prune();
+  if (!v1::Pruning_IsValid(prune.method())) return BadInput("--prune is not a known method");
   if (prune.has_ccp_alpha()) {
     if (!std::isfinite(prune.ccp_alpha()) || prune.ccp_alpha() < 0) {
       return BadInput("--ccp-alpha must be a number from 0 up");
@@ -79,11 +80,9 @@ absl::Status ResolvePruneOptions(const v1::TableInfo& table, v1::TrainOptions& o
 absl::Status TrainTree(JobContext& job, const v1::TrainOptions& options,
                        const v1::RowSelection& rows, v1::Model& model) {
   const TableSource& table = job.table();
-  v1::TrainOptions resolved = options;
-  HB_RETURN_IF_ERROR(ResolvePruneOptions(table.info(), resolved));
   HB_ASSIGN_OR_RETURN(v1::Tree grown, GrowSingleTree(job, options.tree(), rows));
 
-  PruningInput input = {.method = resolved.prune().method(),
+  PruningInput input = {.method = options.prune().method(),
                         .criterion = options.tree().criterion(),
                         .metric = MetricOrDefault(options.metric(), ClassCount(table.schema()))};
   if (options.prune().has_ccp_alpha()) input.alpha = options.prune().ccp_alpha();

@@ -8,7 +8,7 @@
 #include <numbers>
 #include <vector>
 
-#include "core/model/row_batches.h"
+#include "core/model/row_sample.h"
 #include "core/util/parallel.h"
 #include "core/util/portable_math.h"
 

@@ -64,6 +64,17 @@ std::optional<double> MetricValue(v1::Metric metric, const v1::Scores& scores) {
   return std::nullopt;
 }
 
+Spread SpreadOf(std::span<const double> values) {
+  Spread spread;
+  for (const double value : values) spread.mean += value;
+  spread.mean /= values.size();
+  for (const double value : values) {
+    spread.deviation = std::hypot(spread.deviation, value - spread.mean);
+  }
+  spread.deviation /= std::sqrt(values.size() - 1);
+  return spread;
+}
+
 void Ranking::Add(double probability, bool positive, double weight) {
   // NaN has no place in an order.
   if (weight <= 0 || std::isnan(probability)) return;

@@ -46,6 +46,15 @@ bool IsBetter(v1::Metric metric, double score, double than);
 std::string_view MetricName(v1::Metric metric);
 std::optional<double> MetricValue(v1::Metric metric, const v1::Scores& scores);
 
+struct Spread {
+  double mean = 0;
+  // The sample standard deviation.
+  double deviation = 0;
+};
+
+// Requires at least two values.
+Spread SpreadOf(std::span<const double> values);
+
 // Rows ordered by the probability that they were given of one class. Exact up to `capacity`
 // distinct probabilities; beyond that, neighbours are pooled so that memory stays bounded, and
 // areas under curves are off by the order of 1 / capacity.

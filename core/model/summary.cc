@@ -9,9 +9,10 @@
 #include "core/model/fingerprint.h"
 #include "core/model/options.h"
 #include "core/model/predictor.h"
-#include "core/model/row_batches.h"
+#include "core/model/row_sample.h"
 #include "core/model/scores.h"
 #include "core/net/attribution.h"
+#include "core/table/row_blocks.h"
 #include "core/table/row_split.h"
 #include "core/tree/tree_index.h"
 #include "core/util/parallel.h"
@@ -165,8 +166,8 @@ class Summarizer {
     HB_ASSIGN_OR_RETURN(const Truth truth, Truth::Read(table_, rows));
     Scorer scorer(classes_, with_auc_);
     HB_RETURN_IF_ERROR(
-        ForEachBatch(table_, rows, [&](Rows batch, std::span<const Column> features) {
-          scorer.Add(truth.With(predictor().Predict(features), batch.data() - rows.data()));
+        ForEachRowBlock(table_, rows, [&](size_t first, std::span<const Column> features) {
+          scorer.Add(truth.With(predictor().Predict(features), first));
         }));
     scores = scorer.Result();
     baseline = ScoreBaseline(truth);
@@ -179,11 +180,11 @@ class Summarizer {
     const NetworkExplainer explainer(model_.schema(), model_.network());
     const Predictor& network = predictor();
     std::vector<double> importances(table_.feature_count());
-    const auto add = [&](Rows batch, std::span<const Column> features) {
+    const auto add = [&](size_t, std::span<const Column> features) {
       const std::vector<double> predictions = network.Predict(features);
       const Outcomes outcomes{.classes = classes_, .predictions = predictions};
-      std::vector<Attribution> parts(batch.size());
-      ParallelFor(batch.size(), [&](size_t row) {
+      std::vector<Attribution> parts(features.front().size());
+      ParallelFor(parts.size(), [&](size_t row) {
         const int label = classes_ > 0 ? PredictedClass(outcomes.probabilities(row)) : 0;
         parts[row] = explainer.Attribute(features, row, label);
       });
@@ -193,7 +194,7 @@ class Summarizer {
         }
       }
     };
-    HB_RETURN_IF_ERROR(ForEachBatch(table_, SampleRows(split_.train, count), add));
+    HB_RETURN_IF_ERROR(ForEachRowBlock(table_, SampleRows(split_.train, count), add));
     Normalize(importances);
     return importances;
   }

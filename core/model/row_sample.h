@@ -1,21 +1,14 @@
-// Reads chosen rows of a table a batch at a time, in bounded memory.
+// Picks a sample of a table's rows, and reads a column at chosen rows in bounded memory.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/table/table.h"
 
 namespace hornbeam {
-
-// Calls `visit` with successive parts of `rows`, which ascend, and those rows' features.
-absl::Status ForEachBatch(
-    const TableSource& table, std::span<const uint32_t> rows,
-    absl::FunctionRef<void(std::span<const uint32_t> rows, std::span<const Column> features)>
-        visit);
 
 // One column's values at `rows`, which ascend. NaN where missing.
 absl::StatusOr<std::vector<double>> ReadNumbers(const TableSource& table, int column,

@@ -1,0 +1,27 @@
+// Counts, shares, scores, times and sizes, rounded for people to read.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "hornbeam/v1/options.pb.h"
+
+namespace hornbeam {
+
+// 12,345.
+std::string Count(int64_t count);
+// "1 leaf", "2 leaves". `plural` is `singular` with an s unless given.
+std::string Count(int64_t count, std::string_view singular, std::string_view plural = "");
+
+// These three give "-" for NaN. A percentage is 0 or 100 only if the share is.
+std::string Percent(double share, int decimals = 1);
+// To four significant digits or a whole number, whichever says more: 0.01235, 49,056.
+std::string Rounded(double value);
+// Accuracy as a percentage, and other metrics as numbers.
+std::string ScoreText(v1::Metric metric, double score);
+
+// "12 ms", "3.4 s", "2 min 5 s", "1 h 20 min".
+std::string Seconds(double seconds);
+
+}  // namespace hornbeam

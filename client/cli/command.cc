@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/output.h"
+#include "client/cli/signals.h"
 #include "core/util/status.h"
 
 namespace hornbeam {
@@ -15,6 +16,7 @@ namespace {
 
 int ExitStatus(const absl::Status& status) {
   if (status.ok()) return 0;
+  if (ReaderHasGone()) return 1;  // It has what it wanted, and a complaint would be noise.
   Notice(absl::StrCat("error: ", status.message()));
   const bool bad_input =
       absl::IsInvalidArgument(status) || absl::IsNotFound(status) || absl::IsOutOfRange(status);

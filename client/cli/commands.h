@@ -5,4 +5,8 @@ namespace hornbeam {
 
 class CommandLine;
 
+void AddTrainCommand(CommandLine& line);
+void AddPredictCommand(CommandLine& line);
+void AddEvaluateCommand(CommandLine& line);
+
 }  // namespace hornbeam

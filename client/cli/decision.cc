@@ -62,4 +62,9 @@ absl::StatusOr<DecisionRule> ResolveDecision(const DecisionFlags& flags, const v
   return rule;
 }
 
+std::string ThresholdText(const DecisionRule& rule, const v1::ColumnSpec& target) {
+  return absl::StrCat("predicting ", Quoted(target.levels(*rule.positive)),
+                      " where its probability is at least ", FormatNumber(*rule.threshold));
+}
+
 }  // namespace hornbeam

@@ -20,4 +20,7 @@ void AddDecisionFlags(CLI::App& command, DecisionFlags& flags);
 
 absl::StatusOr<DecisionRule> ResolveDecision(const DecisionFlags& flags, const v1::Model& model);
 
+// The rule in words. Requires a rule with a threshold.
+std::string ThresholdText(const DecisionRule& rule, const v1::ColumnSpec& target);
+
 }  // namespace hornbeam

@@ -35,6 +35,11 @@ int ParseChoice(const std::string& flag, const Choices& choices, std::string_vie
   Refuse(flag, Words(choices), text);
 }
 
+void AddInput(CLI::App& command, const std::string& name, const std::string& help,
+              std::string& path) {
+  command.add_option(name, path, help)->required()->type_name("");
+}
+
 CLI::Option* AddInteger(CLI::App& command, const std::string& name, const std::string& help,
                         std::function<void(int)> set) {
   const auto parse = [name, set = std::move(set)](const std::string& text) {

@@ -11,6 +11,10 @@
 
 namespace hornbeam {
 
+// A required path, given by position.
+void AddInput(CLI::App& command, const std::string& name, const std::string& help,
+              std::string& path);
+
 // Always in base ten: CLI11's own conversion would read 010 as 8.
 CLI::Option* AddInteger(CLI::App& command, const std::string& name, const std::string& help,
                         std::function<void(int)> set);

@@ -8,5 +8,8 @@ int main(int argc, char** argv) {
   hornbeam::HandleSignals();
   hornbeam::CommandLine line;
   // In the order that --help lists them.
+  hornbeam::AddTrainCommand(line);
+  hornbeam::AddPredictCommand(line);
+  hornbeam::AddEvaluateCommand(line);
   return line.Run(argc, argv);
 }

@@ -40,10 +40,12 @@ absl::Status Print(std::string_view text) {
       absl::StrCat("cannot write to standard output: ", std::generic_category().message(errno)));
 }
 
-absl::Status PrintJson(const Json& result) {
+std::string JsonText(const Json& json, int indent) {
   // ASCII only, so that no character of a user's text can drive a terminal.
-  return Print(result.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n");
+  return json.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
+
+absl::Status PrintJson(const Json& result) { return Print(JsonText(result, 2) + "\n"); }
 
 absl::Status PrintTo(const std::string& path, std::string_view text) {
   return path.empty() || path == "-" ? Print(text) : WriteFile(path, text);

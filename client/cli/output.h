@@ -16,6 +16,8 @@ using Json = nlohmann::ordered_json;
 // Writes `text` as it is: pass users' names and values through TerminalSafe first.
 absl::Status Print(std::string_view text);
 absl::Status PrintJson(const Json& result);
+// On one line, unless `indent` is given.
+std::string JsonText(const Json& json, int indent = -1);
 
 // Writes a result to the file `path` atomically, or prints it if `path` is empty or "-".
 absl::Status PrintTo(const std::string& path, std::string_view text);

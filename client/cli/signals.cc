@@ -1,8 +1,10 @@
 #include "client/cli/signals.h"
 
+#include <poll.h>
 #include <semaphore.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <exception>
@@ -30,6 +32,7 @@ Listeners& TheListeners() {
 
 // Posting a semaphore is one of the few things that a signal handler may do.
 sem_t interrupts;
+std::atomic<bool> pipe_broke = false;
 
 // Allocates nothing, as memory may be what ran out.
 [[noreturn]] void Die(const char* reason) {
@@ -70,7 +73,7 @@ void WatchInterrupts() {
 void HandleSignals() {
   std::set_terminate(DieOfException);
   // Both then come back as errors from the write that raised them.
-  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGPIPE, [](int) { pipe_broke = true; });
   std::signal(SIGXFSZ, SIG_IGN);
   sem_init(&interrupts, 0, 0);
   const auto post = [](int) { sem_post(&interrupts); };
@@ -79,6 +82,11 @@ void HandleSignals() {
   // nohup asks for SIGHUP to stay ignored.
   if (std::signal(SIGHUP, post) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
   std::thread(WatchInterrupts).detach();
+}
+
+bool ReaderHasGone() {
+  pollfd output = {.fd = STDOUT_FILENO};
+  return pipe_broke && poll(&output, 1, 0) > 0;
 }
 
 OnInterrupt::OnInterrupt(std::function<void()> stop) : stop_(std::move(stop)) {

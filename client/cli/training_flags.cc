@@ -1,7 +1,10 @@
 #include "client/cli/training_flags.h"
 
 #include "absl/strings/str_split.h"
+#include "client/cli/output.h"
+#include "client/cli/read_flags.h"
 #include "core/model/options.h"
+#include "core/table/training_reader.h"
 
 namespace hornbeam {
 namespace {
@@ -101,10 +104,11 @@ Choices ModelChoices() {
 }
 
 Choices MetricChoices() {
-  return {{"accuracy", v1::METRIC_ACCURACY},
-          {"auc", v1::METRIC_AUC},
-          {"log-loss", v1::METRIC_LOG_LOSS},
-          {"rmse", v1::METRIC_RMSE}};
+  Choices choices;
+  for (int metric = v1::METRIC_ACCURACY; metric <= v1::Metric_MAX; ++metric) {
+    choices.emplace_back(MetricWord(static_cast<v1::Metric>(metric)), metric);
+  }
+  return choices;
 }
 
 void AddGrowthFlags(CLI::App& command, v1::TrainOptions& options) {
@@ -131,12 +135,30 @@ void AddGrowthFlags(CLI::App& command, v1::TrainOptions& options) {
             [=](double gain) { tree()->set_min_gain(gain); });
 }
 
-void AddTrainingFlags(CLI::App& command, v1::TrainOptions& options) {
-  AddRowFlags(command, options);
-  AddGrowthFlags(command, options);
-  AddPruneFlags(command, options);
-  AddForestFlags(command, options);
-  AddNetworkFlags(command, options);
+void AddTrainingFlags(CLI::App& command, TrainingFlags& flags) {
+  AddInput(command, "DATA", "The table: CSV, Parquet or Arrow", flags.data);
+  AddRoleFlags(command, flags.read.roles);
+  AddValidationFlag(command, flags.read);
+  AddRowFlags(command, flags.options);
+  AddReadFlags(command, flags.read.read);
+  AddClusterFlags(command, flags.cluster);
+  AddGrowthFlags(command, flags.options);
+  AddPruneFlags(command, flags.options);
+  AddForestFlags(command, flags.options);
+  AddNetworkFlags(command, flags.options);
+}
+
+absl::Status CheckOutputPath(const std::string& path, const TrainingFlags& flags) {
+  return CheckOutputPath(path, {flags.data, flags.read.validation.value_or(DataSource()).name});
+}
+
+absl::StatusOr<std::shared_ptr<const TableSource>> ReadTable(const TrainingFlags& flags) {
+  TrainingReadOptions options = flags.read;
+  // A table that is only passing through to a cluster need not fit this machine's memory.
+  if (!flags.cluster.coordinator.empty()) options.spill_after_bytes = int64_t{64} << 20;
+  HB_ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(DataSource::Path(flags.data), options));
+  for (const std::string& notice : data.notices) Notice(notice);
+  return std::move(data.table);
 }
 
 }  // namespace hornbeam

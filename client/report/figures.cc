@@ -43,6 +43,11 @@ std::string ScoreText(v1::Metric metric, double score) {
   return absl::StrFormat("%.4f", score);
 }
 
+std::string DifferenceText(v1::Metric metric, double difference) {
+  if (metric != v1::METRIC_ACCURACY || std::isnan(difference)) return ScoreText(metric, difference);
+  return absl::StrFormat("%.2f points", 100 * difference);
+}
+
 std::string Seconds(double seconds) {
   if (seconds < 0.00995) return absl::StrFormat("%.2f ms", 1000 * seconds);
   if (seconds < 0.9995) return absl::StrFormat("%.0f ms", 1000 * seconds);

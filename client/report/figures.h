@@ -20,6 +20,8 @@ std::string Percent(double share, int decimals = 1);
 std::string Rounded(double value);
 // Accuracy as a percentage, and other metrics as numbers.
 std::string ScoreText(v1::Metric metric, double score);
+// A gap between two scores: for accuracy, in percentage points.
+std::string DifferenceText(v1::Metric metric, double difference);
 
 // "12 ms", "3.4 s", "2 min 5 s", "1 h 20 min".
 std::string Seconds(double seconds);

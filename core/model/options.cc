@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "core/model/scores.h"
 #include "core/net/network_options.h"
@@ -48,13 +49,8 @@ absl::Status CheckShare(std::string_view flag, double share) {
 }
 
 absl::Status CheckAgainstTable(const v1::TableInfo& table, const v1::TrainOptions& options) {
-  const bool classification = ClassCount(table.schema()) > 0;
-  const v1::Metric metric = MetricOrDefault(options.metric(), ClassCount(table.schema()));
-  if (classification == (metric == v1::METRIC_RMSE)) {
-    return BadInput("--metric: ", MetricName(metric), " does not apply to ",
-                    classification ? "classification" : "regression");
-  }
-  if (options.balance_classes() && !classification) {
+  HB_RETURN_IF_ERROR(CheckMetric(options.metric(), table.schema()));
+  if (options.balance_classes() && ClassCount(table.schema()) == 0) {
     return BadInput("--class-weight does not apply to regression");
   }
   if (table.validation_rows() > 0 && options.validation_fraction() > 0) {
@@ -90,6 +86,18 @@ std::string_view ModelName(v1::ModelKind kind) {
     default:
       return "forest";
   }
+}
+
+std::string MetricWord(v1::Metric metric) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(MetricName(metric)), {{" ", "-"}});
+}
+
+absl::Status CheckMetric(v1::Metric metric, const v1::Schema& schema) {
+  const int classes = ClassCount(schema);
+  if ((classes == 0) == (MetricOrDefault(metric, classes) == v1::METRIC_RMSE))
+    return absl::OkStatus();
+  return BadInput("--metric ", MetricWord(metric), " does not apply to ",
+                  classes > 0 ? "classification" : "regression");
 }
 
 v1::TrainOptions ApplicableOptions(v1::TrainOptions options) {
@@ -131,7 +139,6 @@ absl::StatusOr<v1::TrainOptions> ResolveOptions(const v1::TableInfo& table,
   options.DiscardUnknownFields();
   HB_RETURN_IF_ERROR(CheckOptions(options));
   HB_RETURN_IF_ERROR(CheckAgainstTable(table, options));
-  // An empty group and an absent one must give the same bytes.
   options = ApplicableOptions(options);
   options.set_model(KindOrDefault(options.model()));
   if (!options.has_validation_fraction()) {

@@ -1,6 +1,7 @@
 // Checks training options and fills in their defaults. An error names the flag at fault.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -12,8 +13,12 @@ namespace hornbeam {
 // Under this many rows nothing is held out unless asked.
 inline constexpr int kFewestRowsToHoldOut = 50;
 
-// As --model spells it.
+// As --model and --metric spell them.
 std::string_view ModelName(v1::ModelKind kind);
+std::string MetricWord(v1::Metric metric);
+
+// Refuses a metric of the other task.
+absl::Status CheckMetric(v1::Metric metric, const v1::Schema& schema);
 
 // What can be refused without the table: an option that does not apply to the model, or a share or
 // a fold out of range.

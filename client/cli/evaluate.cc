@@ -1,0 +1,178 @@
+// `hornbeam evaluate`: streams labelled rows through a model and reports how well it does.
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "client/cli/commands.h"
+#include "client/cli/decision.h"
+#include "client/cli/evaluation_output.h"
+#include "client/cli/read_flags.h"
+#include "client/cli/training_flags.h"
+#include "client/report/figures.h"
+#include "core/model/fingerprint.h"
+#include "core/model/model_file.h"
+#include "core/model/options.h"
+#include "core/table/batch_reader.h"
+#include "core/table/value_format.h"
+
+namespace hornbeam {
+namespace {
+
+struct EvaluateFlags {
+  std::string model;
+  std::string data;
+  ReadOptions read;
+  DecisionFlags decision;
+  bool importance = false;
+  v1::Metric metric = v1::METRIC_UNSPECIFIED;
+  std::optional<uint64_t> seed;
+  bool json = false;
+};
+
+bool SameRows(const v1::TableFingerprint& a, const v1::TableFingerprint& b) {
+  return a.rows() == b.rows() && a.hash() == b.hash();
+}
+
+class Evaluator {
+ public:
+  Evaluator(const EvaluateFlags& flags, const v1::Model& model, const DecisionRule& rule)
+      : flags_(flags),
+        schema_(model.schema()),
+        summary_(model.summary()),
+        rule_(rule),
+        predictor_(model),
+        evaluation_(predictor_.classes(), rule),
+        baseline_(predictor_.classes(), /*with_auc=*/true) {
+    if (flags.importance) importance_.emplace(schema_, flags.seed.value_or(0));
+  }
+
+  void Add(Batch batch) {
+    std::vector<Column> marked;
+    for (const int feature : FingerprintFeatures(schema_.features_size())) {
+      marked.push_back(batch.features[feature]);
+    }
+    AddToFingerprint(marked, batch.target, fingerprint_);
+    if (!first_unseen_ && !batch.unseen_labels.empty()) first_unseen_ = batch.unseen_labels.front();
+
+    const std::vector<double> targets = KeepLabelled(batch);
+    const int classes = predictor_.classes();
+    evaluation_.Add({classes, predictor_.Predict(batch.features), targets});
+    if (!summary_.baseline_prediction().empty()) {
+      baseline_.AddConstant({classes, summary_.baseline_prediction(), targets});
+    }
+    if (importance_) importance_->Add(batch.features, targets);
+  }
+
+  absl::Status Report() {
+    Findings findings{schema_,
+                      rule_,
+                      evaluation_,
+                      evaluation_.scores(),
+                      baseline_.Result(),
+                      skipped_rows_,
+                      SameRows(fingerprint_, summary_.training_table())};
+    HB_RETURN_IF_ERROR(CheckLabels(findings.scores.rows()));
+    if (findings.training_table) {
+      Notice(
+          "this is the table that the model was trained on, so these scores flatter it; "
+          "evaluate on rows that it has not seen");
+    } else if (SameRows(fingerprint_, summary_.validation_table())) {
+      Notice("this is the model's validation table, which pruning or early stopping may have seen");
+    }
+    if (rule_.positive) findings.positive = evaluation_.positive().Report();
+    if (importance_) {
+      const v1::Metric metric = MetricOrDefault(flags_.metric, predictor_.classes());
+      findings.importances = {metric, importance_->rows(),
+                              importance_->Measure(predictor_, metric)};
+    }
+    return flags_.json ? PrintJson(EvaluationJson(findings)) : Print(EvaluationText(findings));
+  }
+
+ private:
+  // Takes the rows with no usable target out of the features, and returns the others' targets.
+  std::vector<double> KeepLabelled(Batch& batch) {
+    const double classes = predictor_.classes();
+    std::vector<uint32_t> kept;
+    std::vector<double> targets;
+    for (size_t row = 0; row < batch.rows; ++row) {
+      const double target = batch.target.number(row);
+      if (!std::isfinite(target)) continue;
+      kept.push_back(row);
+      targets.push_back(classes > 0 ? std::min(target, classes) : target);
+    }
+    skipped_rows_ += batch.rows - kept.size();
+    if (kept.size() < batch.rows) {
+      for (Column& feature : batch.features) feature = feature.Gather(kept);
+    }
+    return targets;
+  }
+
+  absl::Status CheckLabels(int64_t rows) const {
+    const std::string target = Quoted(schema_.target().name());
+    if (rows == 0) return BadInput(flags_.data, ": no row has a value of ", target, " to score");
+    if (skipped_rows_ > 0) {
+      Notice(absl::StrCat("left out ", Count(skipped_rows_, "row"), " with no value of ", target));
+    }
+    if (!first_unseen_) return absl::OkStatus();
+    const int64_t unseen = evaluation_.hits(predictor_.classes()).actual;
+    Notice(absl::StrCat(target, " has a label that the model never saw, such as ",
+                        Quoted(*first_unseen_), ", in ", Count(unseen), " of ", Count(rows, "row"),
+                        "; those count as mistakes"));
+    return absl::OkStatus();
+  }
+
+  const EvaluateFlags& flags_;
+  const v1::Schema schema_;
+  const v1::TrainingSummary summary_;
+  const DecisionRule rule_;
+  const Predictor predictor_;
+  Evaluation evaluation_;
+  Scorer baseline_;
+  std::optional<PermutationImportance> importance_;
+  v1::TableFingerprint fingerprint_;
+  int64_t skipped_rows_ = 0;
+  std::optional<std::string> first_unseen_;
+};
+
+absl::Status RunEvaluate(const EvaluateFlags& flags) {
+  if (!flags.importance && (flags.metric != v1::METRIC_UNSPECIFIED || flags.seed)) {
+    return BadInput(flags.seed ? "--seed" : "--metric", " applies only with --importance");
+  }
+  HB_ASSIGN_OR_RETURN(v1::Model model, LoadModel(flags.model));
+  HB_RETURN_IF_ERROR(CheckMetric(flags.metric, model.schema()));
+  HB_ASSIGN_OR_RETURN(const DecisionRule rule, ResolveDecision(flags.decision, model));
+  HB_ASSIGN_OR_RETURN(const auto reader,
+                      BatchReader::Open(DataSource::Path(flags.data), model.schema(),
+                                        {.read = flags.read, .with_target = true}));
+  Evaluator evaluator(flags, std::exchange(model, {}), rule);
+  while (true) {
+    HB_ASSIGN_OR_RETURN(std::optional<Batch> batch, reader->Next());
+    if (!batch) break;
+    evaluator.Add(*std::move(batch));
+  }
+  for (const std::string& notice : reader->notices()) Notice(notice);
+  return evaluator.Report();
+}
+
+}  // namespace
+
+void AddEvaluateCommand(CommandLine& line) {
+  const auto flags = std::make_shared<EvaluateFlags>();
+  CLI::App& command = line.Add("evaluate", "Score a model on rows whose answers are known",
+                               [flags] { return RunEvaluate(*flags); });
+  AddInput(command, "MODEL", "A saved model", flags->model);
+  AddInput(command, "DATA", "A table with the model's columns and its target", flags->data);
+  AddDecisionFlags(command, flags->decision);
+  command.add_flag("--importance", flags->importance,
+                   "Measure how much worse the score gets when each column is shuffled");
+  AddChoice(command, "--metric", "That score (accuracy or rmse)", MetricChoices(),
+            [flags](int metric) { flags->metric = static_cast<v1::Metric>(metric); });
+  AddSeed(command, [flags](uint64_t seed) { flags->seed = seed; });
+  AddJsonFlag(command, flags->json);
+  AddReadFlags(command, flags->read);
+}
+
+}  // namespace hornbeam

@@ -14,8 +14,11 @@ inline constexpr int kMaxLayerWidth = 65'536;
 // Training state is five floats a weight and travels as one message, which must stay under 2 GiB.
 inline constexpr int64_t kMaxWeights = 100'000'000;
 
-// The checks that need no table: ranges, and flags that do not apply to a perceptron or to the
-// chosen optimizer. An error names the flag at fault.
+// Refuses more than kMaxWeights.
+absl::Status CheckWeightCount(int64_t weights);
+
+// The checks that need no table: ranges, and flags that do not apply to a perceptron. An error
+// names the flag at fault.
 absl::Status CheckNetworkOptions(const v1::TrainOptions& options);
 
 // Checks and fills in `options.network`: for a perceptron if `options.model` is one, and for an MLP

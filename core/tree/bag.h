@@ -1,0 +1,68 @@
+// The rows that one tree grows on.
+//
+// Weights and regression targets become integers here. Integer sums do not depend on their order,
+// so every kernel, thread count and plan sees the same totals.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/table/row_split.h"
+#include "hornbeam/v1/tree_tasks.pb.h"
+
+namespace hornbeam {
+
+// What all the trees of a job share.
+struct Targets {
+  static absl::StatusOr<std::unique_ptr<Targets>> Read(const TableSource& table, RowSplit rows);
+
+  size_t bytes() const;
+
+  RowSplit rows;
+  size_t table_rows = 0;
+  // 0 for regression.
+  int classes = 0;
+  // By row. One of the two is empty.
+  std::vector<int32_t> labels;
+  std::vector<double> values;
+  // A regression target is `centre` + 2^`exponent` * a deviation between -2 and 2.
+  double centre = 0;
+  int exponent = 0;
+};
+
+// A row in a bag, however many times it was drawn.
+struct Sample {
+  uint32_t row;
+  // In the bag's weight units; at least 1.
+  uint32_t weight;
+  // The class, or for regression weight * (target - centre) in the bag's target units.
+  int64_t target;
+};
+
+// Weights total under 2^45 and targets under 2^51 in magnitude, so a double holds any sum exactly.
+struct Bag {
+  Bag(const Targets& targets, const v1::TreeRecipe& recipe);
+
+  uint32_t DrawsOf(const Sample& sample) const {
+    return draws.empty() ? sample.weight : draws[sample.row];
+  }
+  size_t bytes() const;
+
+  const Targets* targets;
+  // Both start in row order. Each node owns a range of each, and splitting keeps that order.
+  std::vector<Sample> samples;
+  std::vector<uint32_t> left_out;
+  // How many times each row was drawn; empty when a sample's weight is that number.
+  std::vector<uint8_t> draws;
+  int64_t total_weight = 0;
+  double weight_unit = 1;
+  double target_unit = 1;
+};
+
+// Out-of-bag votes are kept for the rows whose number this divides, so that they fit in memory.
+size_t OutOfBagStride(size_t rows, int classes);
+
+}  // namespace hornbeam

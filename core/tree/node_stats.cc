@@ -1,0 +1,59 @@
+#include "core/tree/node_stats.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace hornbeam {
+
+void Summarizer::Summarize(std::span<const Sample> samples, NodeStats& stats) {
+  int64_t weight = 0, sum = 0;
+  stats.classes.resize(0);
+  if (totals_.empty()) {
+    for (const Sample& sample : samples) {
+      weight += sample.weight;
+      sum += sample.target;
+    }
+  } else if (totals_.size() <= 2) {
+    int64_t second = 0;
+    for (const Sample& sample : samples) {
+      weight += sample.weight;
+      second += sample.weight * sample.target;
+    }
+    if (second < weight) stats.classes.push_back({0, weight - second});
+    if (second > 0) stats.classes.push_back({1, second});
+  } else {
+    SumClasses(samples, stats);
+    for (const ClassWeight& entry : stats.classes) weight += entry.weight;
+  }
+  stats.weight = stats.draws = weight;
+  stats.sum = sum;
+  if (!bag_->draws.empty()) {
+    stats.draws = 0;
+    for (const Sample& sample : samples) stats.draws += bag_->draws[sample.row];
+  }
+}
+
+void Summarizer::SumClasses(std::span<const Sample> samples, NodeStats& stats) {
+  int64_t* const totals = totals_.data();
+  if (totals_.size() <= 64) {
+    uint64_t present = 0;
+    for (const Sample& sample : samples) {
+      present |= uint64_t{1} << sample.target;
+      totals[sample.target] += sample.weight;
+    }
+    for (; present != 0; present &= present - 1) {
+      const uint32_t label = std::countr_zero(present);
+      stats.classes.push_back({label, std::exchange(totals[label], 0)});
+    }
+    return;
+  }
+  for (const Sample& sample : samples) {
+    if (totals[sample.target] == 0) stats.classes.push_back({static_cast<uint32_t>(sample.target)});
+    totals[sample.target] += sample.weight;
+  }
+  std::ranges::sort(stats.classes, {}, &ClassWeight::label);
+  for (ClassWeight& entry : stats.classes) entry.weight = std::exchange(totals[entry.label], 0);
+}
+
+}  // namespace hornbeam

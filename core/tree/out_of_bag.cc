@@ -1,0 +1,81 @@
+#include "core/tree/out_of_bag.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/tree/bag.h"
+#include "core/util/status.h"
+
+namespace hornbeam {
+namespace {
+
+// Leaves room in 63 bits for the most trees allowed.
+constexpr int kVoteBits = 44;
+constexpr double kWholeVote = int64_t{1} << kVoteBits;
+
+}  // namespace
+
+OutOfBagVotes::OutOfBagVotes(const Column& target, int classes)
+    : classes_(classes),
+      rows_(target.size()),
+      stride_(OutOfBagStride(rows_, classes)),
+      width_(1 + std::max(classes, 1)),
+      sums_((rows_ / stride_ + 1) * width_) {
+  if (classes > 0) return;
+  centre_ = target.number(0);
+  double farthest = 0;
+  target.Visit([&](auto values) {
+    for (const double value : values)
+      farthest = std::max(farthest, std::abs(value / 2 - centre_ / 2));
+  });
+  if (farthest > 0) exponent_ = kVoteBits - 1 - std::ilogb(farthest);
+}
+
+absl::Status OutOfBagVotes::Add(const v1::GrownTree& grown) {
+  const v1::Tree& tree = grown.tree();
+  const auto& counts = grown.left_out_count();
+  if (counts.size() != tree.rows_size() ||
+      std::accumulate(counts.begin(), counts.end(), int64_t{0}) != grown.left_out_rows_size() ||
+      std::ranges::any_of(grown.left_out_rows(), [&](uint32_t row) { return row >= rows_; })) {
+    return absl::DataLossError("a tree's out-of-bag rows do not match it");
+  }
+  const uint32_t* rows = grown.left_out_rows().data();
+  const auto add = [&](int leaf, size_t output, double vote, bool counted) {
+    const int64_t units = std::llrint(vote);
+    for (const uint32_t row : std::span(rows, counts[leaf])) {
+      int64_t* const sums = &sums_[(stride_ == 1 ? row : row / stride_) * width_];
+      sums[0] += counted ? 1 : 0;
+      sums[1 + output] += units;
+    }
+  };
+  for (int leaf = 0, entry = 0; leaf < counts.size(); rows += counts[leaf++]) {
+    if (classes_ == 0) {
+      add(leaf, 0, std::ldexp(tree.mean(leaf) / 2 - centre_ / 2, exponent_), true);
+      continue;
+    }
+    const std::span weights(tree.weight().data() + entry, tree.class_count(leaf));
+    const auto total = static_cast<double>(std::reduce(weights.begin(), weights.end()));
+    for (size_t i = 0; i < weights.size(); ++i) {
+      add(leaf, tree.classes(entry++), weights[i] / total * kWholeVote, i == 0);
+    }
+  }
+  return absl::OkStatus();
+}
+
+void OutOfBagVotes::Finish(std::vector<uint32_t>& rows, std::vector<double>& votes) const {
+  for (size_t row = 0; row < rows_; row += stride_) {
+    const int64_t* const sums = &sums_[row / stride_ * width_];
+    const auto trees = static_cast<double>(sums[0]);
+    if (trees == 0) continue;
+    rows.push_back(row);
+    if (classes_ == 0) {
+      const double half_offset = std::ldexp(sums[1] / trees, -exponent_);
+      votes.push_back(centre_ + half_offset + half_offset);
+    }
+    for (int label = 0; label < classes_; ++label)
+      votes.push_back(sums[1 + label] / trees / kWholeVote);
+  }
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,70 @@
+// Finds the best threshold between a node's slots, for any criterion.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/tree/scratch.h"
+#include "core/tree/slots.h"
+#include "hornbeam/v1/options.pb.h"
+
+namespace hornbeam {
+
+// Impurities and gains are in the bag's units, times the node's weight.
+class SlotScan {
+ public:
+  SlotScan(const Bag& bag, const v1::TreeOptions& options);
+
+  // Keeps references to both until the next call.
+  void StartNode(std::span<const Sample> samples, const NodeStats& stats);
+
+  // The best candidate, with its gain as the score. `key_span` is the range of the keys.
+  SlotScore Scan(const Slots& slots, size_t key_span);
+
+  // Whether two planes say all that the criterion needs: regression, or Gini over two classes.
+  bool has_two_planes() const { return two_planes_; }
+  // Adds up two planes: weight and sum, or the weights of the other classes and of `label`. The
+  // caller must leave them zero.
+  Planes TallyTwo(const Slots& slots, uint32_t label);
+  // Scans the given slots of such planes in the given order, and zeroes them.
+  SlotScore ScanReordered(const Planes& planes, std::span<const uint32_t> order);
+
+  // Whether this gain leaves both sides pure. May say no when it does.
+  bool IsPerfect(double gain) const { return gain >= perfect_gain_; }
+  double Impurity(std::span<const Sample> samples, const NodeStats& stats) const;
+
+ private:
+  Planes MakePlanes(Scratch<int64_t>& cells, size_t planes, size_t slots) const;
+  void TallyDraws(const Slots& slots, const Planes& planes);
+  Planes TallyClasses(const Slots& slots);
+  SlotScore ScanTwo(const Planes& planes) const;
+  SlotScore ScanEntropy(const Planes& planes);
+  template <typename Terms>
+  SlotScore SweepSamples(const Slots& slots);
+  SlotScore GiniGain(SlotScore best) const;
+
+  const SplitKernels& kernels_ = SplitKernels::Get();
+  const Bag& bag_;
+  const size_t labels_;
+  const bool entropy_;
+  const int64_t min_leaf_;
+  const bool count_draws_;
+
+  std::span<const Sample> samples_;
+  const NodeStats* stats_ = nullptr;
+  bool two_planes_ = false;
+  // What turns a kernel's score into a gain.
+  double gain_factor_ = 0;
+  double gain_offset_ = 0;
+  double perfect_gain_ = 0;
+
+  // All zero between scans.
+  Scratch<int64_t> cells_;
+  Scratch<int64_t> reordered_;
+  Scratch<double> carries_;
+  Scratch<int64_t> sides_;
+  Scratch<uint32_t> ends_;
+  Scratch<Sample> sorted_;
+};
+
+}  // namespace hornbeam

@@ -1,0 +1,226 @@
+#include "core/tree/split_kernels.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/tree/simd_targets.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/tree/split_kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace hornbeam::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<int32_t> kKeys;
+constexpr hn::ScalableTag<int64_t> kTotals;
+constexpr hn::ScalableTag<double> kReals;
+constexpr size_t kKeyLanes = hn::MaxLanes(kKeys);
+constexpr size_t kLanes = hn::MaxLanes(kReals);
+using Reals = hn::Vec<decltype(kReals)>;
+
+// Keys are below 2^31, and signed comparisons are the ones that every CPU has.
+const int32_t* Signed(const uint32_t* keys) { return reinterpret_cast<const int32_t*>(keys); }
+
+KeyRange Range(const uint32_t* keys, size_t count) {
+  const auto first = hn::Set(kKeys, keys[0]);
+  auto least = first, most = first;
+  for (size_t i = 0; i < count; i += kKeyLanes) {
+    const auto some = hn::IfThenElse(hn::FirstN(kKeys, std::min(count - i, kKeyLanes)),
+                                     hn::LoadU(kKeys, Signed(keys) + i), first);
+    least = hn::Min(least, some);
+    most = hn::Max(most, some);
+  }
+  return {static_cast<uint32_t>(hn::ReduceMin(kKeys, least)),
+          static_cast<uint32_t>(hn::ReduceMax(kKeys, most))};
+}
+
+size_t Find(const uint32_t* values, size_t count, uint32_t value) {
+  for (size_t i = 0; i < count; i += kKeyLanes) {
+    const auto equal = hn::Eq(hn::LoadU(kKeys, Signed(values) + i), hn::Set(kKeys, value));
+    if (!hn::AllFalse(kKeys, equal)) return i + hn::FindKnownFirstTrue(kKeys, equal);
+  }
+  return count;
+}
+
+void CountSmaller(const uint32_t* keys, size_t count, uint32_t* slots) {
+  auto* const out = reinterpret_cast<int32_t*>(slots);
+  for (size_t i = 0; i < count; i += 2 * kKeyLanes) {
+    const auto low = hn::LoadU(kKeys, Signed(keys) + i);
+    const auto high = hn::LoadU(kKeys, Signed(keys) + i + kKeyLanes);
+    auto below_low = hn::Zero(kKeys), below_high = below_low;
+    for (size_t j = 0; j < count; ++j) {
+      const auto other = hn::Set(kKeys, keys[j]);
+      below_low = hn::Sub(below_low, hn::BroadcastSignBit(hn::Sub(other, low)));
+      below_high = hn::Sub(below_high, hn::BroadcastSignBit(hn::Sub(other, high)));
+    }
+    hn::StoreU(below_low, kKeys, out + i);
+    hn::StoreU(below_high, kKeys, out + i + kKeyLanes);
+  }
+}
+
+size_t CountDistinct(const uint32_t* keys, size_t count, KeyRange range, uint8_t* marks,
+                     uint64_t* words, uint32_t* slots) {
+  const size_t word_count = (range.most - range.least) / 64 + 1;
+  // Close keys would queue up on one word, so they mark bytes, which needs no read.
+  if (word_count * 4 <= count) {
+    constexpr hn::ScalableTag<uint8_t> kBytes;
+    for (size_t i = 0; i < count; ++i) marks[keys[i] - range.least] = 1;
+    for (size_t word = 0; word < word_count; ++word) {
+      uint64_t bits = 0;
+      for (size_t bit = 0; bit < 64; bit += hn::Lanes(kBytes)) {
+        uint8_t* const at = marks + word * 64 + bit;
+        bits |= hn::BitsFromMask(kBytes, hn::Ne(hn::LoadU(kBytes, at), hn::Zero(kBytes))) << bit;
+        hn::StoreU(hn::Zero(kBytes), kBytes, at);
+      }
+      words[word] = bits;
+    }
+  } else {
+    std::fill_n(words, word_count, 0);
+    for (size_t i = 0; i < count; ++i) {
+      const uint32_t offset = keys[i] - range.least;
+      words[offset / 64] |= uint64_t{1} << (offset % 64);
+    }
+  }
+  auto* const before = reinterpret_cast<uint64_t*>(words + word_count);
+  size_t distinct = 0;
+  for (size_t word = 0; word < word_count; ++word) {
+    before[word] = distinct;
+    distinct += hwy::PopCount(words[word]);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const uint32_t offset = keys[i] - range.least;
+    const uint64_t below = words[offset / 64] & ((uint64_t{1} << (offset % 64)) - 1);
+    slots[i] = before[offset / 64] + hwy::PopCount(below);
+  }
+  return distinct;
+}
+
+// Totals are below 2^51, so adding the bits of 1.5 * 2^52 converts them exactly.
+HWY_INLINE Reals ToReals(hn::Vec<decltype(kTotals)> totals) {
+#if HWY_TARGET <= HWY_AVX3
+  return hn::ConvertTo(kReals, totals);
+#else
+  const Reals magic = hn::Set(kReals, 0x1.8p52);
+  return hn::Sub(hn::BitCast(kReals, hn::Add(totals, hn::BitCast(kTotals, magic))), magic);
+#endif
+}
+
+// Returns the running totals of the next slots of a plane, and zeroes those slots.
+HWY_INLINE Reals TakeRunning(int64_t* cells, Reals& carry) {
+  auto sums = hn::LoadU(kTotals, cells);
+  hn::StoreU(hn::Zero(kTotals), kTotals, cells);
+  if constexpr (kLanes > 1) sums = hn::Add(sums, hn::SlideUpLanes(kTotals, sums, 1));
+  if constexpr (kLanes > 2) sums = hn::Add(sums, hn::SlideUpLanes(kTotals, sums, 2));
+  if constexpr (kLanes > 4) sums = hn::Add(sums, hn::SlideUpLanes(kTotals, sums, 4));
+  const Reals local = ToReals(sums);
+  const Reals running = hn::Add(local, carry);
+  carry = hn::Add(carry, hn::BroadcastLane<kLanes - 1>(local));
+  return running;
+}
+
+// Keeps the best allowed candidate of each lane.
+class Leader {
+ public:
+  HWY_INLINE Leader(const Planes& planes, const NodeStats& node)
+      : draws_(planes.draws),
+        fewest_(hn::Set(kReals, planes.min_leaf)),
+        most_(hn::Set(kReals, (planes.draws ? node.draws : node.weight) - planes.min_leaf)) {}
+
+  HWY_INLINE void Offer(size_t slot, Reals left_weight, Reals score) {
+    const Reals left = draws_ ? TakeRunning(draws_ + slot, carry_) : left_weight;
+    const auto allowed = hn::And(hn::Ge(left, fewest_), hn::Le(left, most_));
+    const auto better = hn::And(allowed, hn::Gt(score, scores_));
+    scores_ = hn::IfThenElse(better, score, scores_);
+    slots_ = hn::IfThenElse(better, next_slots_, slots_);
+    next_slots_ = hn::Add(next_slots_, hn::Set(kReals, kLanes));
+  }
+
+  HWY_INLINE SlotScore Best() const {
+    const Reals best = hn::MaxOfLanes(kReals, scores_);
+    const Reals slots = hn::IfThenElse(hn::Eq(scores_, best), slots_, next_slots_);
+    return {hn::GetLane(best), static_cast<uint32_t>(hn::ReduceMin(kReals, slots))};
+  }
+
+ private:
+  int64_t* draws_;
+  Reals fewest_, most_;
+  Reals carry_ = hn::Zero(kReals);
+  Reals scores_ = hn::Set(kReals, -1);
+  Reals slots_ = hn::Zero(kReals);
+  Reals next_slots_ = hn::Iota(kReals, 0);
+};
+
+SlotScore ScanTwo(const Planes& planes, const NodeStats& node) {
+  const bool regression = node.classes.empty();
+  const Reals weight = hn::Set(kReals, node.weight);
+  const Reals sum = hn::Set(kReals, regression ? node.sum : node.classes[1].weight);
+  int64_t* const first = planes.plane(0);
+  int64_t* const second = planes.plane(1);
+  Reals first_carry = hn::Zero(kReals), second_carry = first_carry;
+  Leader leader(planes, node);
+  for (size_t slot = 0, slots = planes.slots; slot < slots; slot += kLanes) {
+    const Reals left_sum = TakeRunning(second + slot, second_carry);
+    Reals left = TakeRunning(first + slot, first_carry);
+    if (!regression) left = hn::Add(left, left_sum);
+    const Reals right = hn::Sub(weight, left);
+    const Reals gap = hn::Sub(hn::Mul(left_sum, right), hn::Mul(hn::Sub(sum, left_sum), left));
+    leader.Offer(slot, left, hn::Div(hn::Mul(gap, gap), hn::Mul(left, right)));
+  }
+  return leader.Best();
+}
+
+SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries) {
+  const std::span<const ClassWeight> classes = node.classes;
+  const Reals weight = hn::Set(kReals, node.weight);
+  for (size_t i = 0; i < classes.size(); ++i) {
+    hn::StoreU(hn::Zero(kReals), kReals, carries + 2 * i * kLanes);
+    hn::StoreU(hn::Set(kReals, classes[i].weight), kReals, carries + (2 * i + 1) * kLanes);
+  }
+  const Planes local = planes;
+  Leader leader(planes, node);
+  for (size_t slot = 0; slot < local.slots; slot += kLanes) {
+    Reals left = hn::Zero(kReals), left_squares = left, right_squares = left;
+    double* state = carries;
+    for (const ClassWeight& entry : classes) {
+      Reals carry = hn::LoadU(kReals, state);
+      const Reals on_left = TakeRunning(local.plane(entry.label) + slot, carry);
+      const Reals on_right = hn::Sub(hn::LoadU(kReals, state + kLanes), on_left);
+      hn::StoreU(carry, kReals, state);
+      state += 2 * kLanes;
+      left = hn::Add(left, on_left);
+      left_squares = hn::Add(left_squares, hn::Mul(on_left, on_left));
+      right_squares = hn::Add(right_squares, hn::Mul(on_right, on_right));
+    }
+    const Reals right = hn::Sub(weight, left);
+    const Reals both = hn::Add(hn::Mul(left_squares, right), hn::Mul(right_squares, left));
+    leader.Offer(slot, left, hn::Div(both, hn::Mul(left, right)));
+  }
+  return leader.Best();
+}
+
+const SplitKernels* Kernels() {
+  static constexpr SplitKernels kKernels = {4 * kKeyLanes, Range,   Find,    CountSmaller,
+                                            CountDistinct, ScanTwo, ScanGini};
+  return &kKernels;
+}
+
+}  // namespace
+}  // namespace hornbeam::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hornbeam {
+
+HWY_EXPORT(Kernels);
+
+const SplitKernels& SplitKernels::Get() { return *HWY_DYNAMIC_DISPATCH(Kernels)(); }
+
+}  // namespace hornbeam
+#endif

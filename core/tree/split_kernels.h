@@ -1,0 +1,71 @@
+// The SIMD loops of split search, compiled for each instruction set and chosen at run time.
+//
+// A slot is a position in a node's order of one column: rows with equal keys share a slot, and a
+// slot may be empty. A plane holds one integer total per slot. A candidate sends the slots up to
+// one of them left. Every lane does the same correctly rounded operations on exact totals, so the
+// scores are the same whatever the width of a vector.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/tree/node_stats.h"
+
+namespace hornbeam {
+
+// Kernels may touch this many elements past the end of any array, and planes are zero there.
+inline constexpr size_t kKernelPadding = 64;
+
+struct KeyRange {
+  uint32_t least;
+  uint32_t most;
+};
+
+// The best candidate, the first of equals. Its score is negative if no candidate is allowed.
+struct SlotScore {
+  double score = -1;
+  uint32_t slot = 0;
+};
+
+// Planes `stride` apart. A scan leaves the ones that it read all zero.
+struct Planes {
+  int64_t* cells;
+  size_t stride;
+  size_t slots;
+  // Each slot's draws, or null if its weight can stand for them.
+  int64_t* draws;
+  // The fewest draws allowed on a side.
+  int64_t min_leaf;
+
+  int64_t* plane(size_t index) const { return cells + index * stride; }
+};
+
+struct SplitKernels {
+  // For this CPU.
+  static const SplitKernels& Get();
+
+  // Up to this many keys, `count_smaller` is the quickest way to slots.
+  size_t few_keys;
+
+  KeyRange (*range)(const uint32_t* keys, size_t count);
+  // The position of the first `value`, which must be there.
+  size_t (*find)(const uint32_t* values, size_t count, uint32_t value);
+  // Sets each slot to the number of smaller keys.
+  void (*count_smaller)(const uint32_t* keys, size_t count, uint32_t* slots);
+  // Sets each slot to the number of distinct smaller keys, and returns how many are distinct. Takes
+  // time in proportion to count + range / 64. `marks` has a byte for each key in the range and is
+  // zero before and after; `words` has two elements for every 64.
+  size_t (*count_distinct)(const uint32_t* keys, size_t count, KeyRange range, uint8_t* marks,
+                           uint64_t* words, uint32_t* slots);
+
+  // With W the weight and S the sum on each side, the score is (SL WR - SR WL)^2 / (WL WR): the
+  // fall in squared error times the node's weight. The planes are W and S for regression, and the
+  // two classes' weights otherwise, where the second stands for S.
+  SlotScore (*scan_two)(const Planes& planes, const NodeStats& node);
+  // With Q the sum of squared class weights, the score is QL / WL + QR / WR. A plane per label.
+  // `carries` has `kKernelPadding` elements for each class present.
+  SlotScore (*scan_gini)(const Planes& planes, const NodeStats& node, double* carries);
+};
+
+}  // namespace hornbeam

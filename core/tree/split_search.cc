@@ -1,0 +1,224 @@
+#include "core/tree/split_search.h"
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+
+#include "core/tree/class_sweep.h"
+#include "core/tree/ordered_bits.h"
+
+namespace hornbeam {
+
+bool IsConstant(std::span<const Sample> samples, KeyView keys) {
+  return keys.Visit([samples](auto key_of) {
+    const uint32_t first = key_of(samples[0].row);
+    size_t i = 1;
+    for (; i + 4 <= samples.size(); i += 4) {
+      if (((key_of(samples[i].row) ^ first) | (key_of(samples[i + 1].row) ^ first) |
+           (key_of(samples[i + 2].row) ^ first) | (key_of(samples[i + 3].row) ^ first)) != 0) {
+        return false;
+      }
+    }
+    uint32_t differences = 0;
+    for (; i < samples.size(); ++i) differences |= key_of(samples[i].row) ^ first;
+    return differences == 0;
+  });
+}
+
+SplitSearch::SplitSearch(const Bag& bag, const v1::TreeOptions& options)
+    : bag_(bag), options_(options), scan_(bag, options), summarizer_(bag) {}
+
+void SplitSearch::StartNode(std::span<const Sample> samples, const NodeStats& stats) {
+  samples_ = samples;
+  stats_ = &stats;
+  impurity_.reset();
+  scan_.StartNode(samples, stats);
+}
+
+bool SplitSearch::Try(const RankedColumn& column, KeyView keys, int index, Cut& best) {
+  column_ = index;
+  const size_t count = samples_.size();
+  const bool two_sided_missing = column.has_missing() && !column.is_category();
+  Slots slots = {.count = column.key_count(), .column = keys};
+  KeyRange range = {0, column.key_count() - 1};
+  uint32_t* gathered = nullptr;
+  // With few keys for the node's size, each can be its own slot and the keys are read only once.
+  if (slots.count <= count && !two_sided_missing) {
+    if (IsConstant(samples_, keys)) return false;
+  } else {
+    gathered = keys_.Reserve(count);
+    slots.ForEach(samples_, [out = gathered](const Sample&, size_t key) mutable { *out++ = key; });
+    range = kernels_.range(gathered, count);
+    if (range.least == range.most) return false;
+    slots = mapper_.Map({gathered, count}, range);
+  }
+
+  if (column.is_category()) {
+    options_.multiway() ? TryBranchPerLevel(slots, best) : TryLevelPrefixes(slots, best);
+    return true;
+  }
+  TryThresholds(slots, range.most - range.least + 1, false, best);
+  if (two_sided_missing && range.most == column.missing_key()) {
+    // Again, with the missing key moved from last to first.
+    for (uint32_t& key : std::span(gathered, count))
+      key = key == range.most ? range.least : key + 1;
+    range = kernels_.range(gathered, count);
+    TryThresholds(mapper_.Map({gathered, count}, range), range.most - range.least + 1, true, best);
+  }
+  return true;
+}
+
+void SplitSearch::TryThresholds(const Slots& slots, size_t key_span, bool missing_left, Cut& best) {
+  const SlotScore candidate = scan_.Scan(slots, key_span);
+  // Missing values alone on the left mirror a candidate that the first pass had.
+  if (candidate.score < 0 || (missing_left && candidate.slot == 0)) return;
+  const double score = Score(slots, candidate);
+  if (score <= best.score) return;
+  Take(score, candidate.score, best);
+  const uint32_t key =
+      slots.keys == nullptr
+          ? candidate.slot + slots.base
+          : slots.keys[kernels_.find(slots.of_sample, samples_.size(), candidate.slot)];
+  best.last_left_key = missing_left ? key - 1 : key;
+  best.missing_left = missing_left;
+}
+
+void SplitSearch::TryLevelPrefixes(const Slots& slots, Cut& best) {
+  if (stats_->classes.size() <= 2) {
+    return TryLevelOrder(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label, best);
+  }
+  auto heaviest = stats_->classes;
+  if (heaviest.size() > kMaxLevelOrders) {
+    std::ranges::stable_sort(heaviest, std::greater(), &ClassWeight::weight);
+    heaviest.resize(kMaxLevelOrders);
+  }
+  for (const ClassWeight& entry : heaviest) TryLevelOrder(slots, entry.label, best);
+}
+
+void SplitSearch::TryLevelOrder(const Slots& slots, uint32_t label, Cut& best) {
+  const Planes planes = scan_.TallyTwo(slots, label);
+  const std::span<const uint32_t> order = OrderLevels(planes);
+  SlotScore candidate;
+  double score = 0;
+  if (scan_.has_two_planes()) {
+    candidate = scan_.ScanReordered(planes, order);
+    score = candidate.score;
+  } else {
+    std::fill_n(planes.cells, (planes.draws == nullptr ? 2 : 3) * planes.stride, 0);
+    uint32_t* const position_of = by_slot_.Reserve(slots.count);
+    for (size_t i = 0; i < order.size(); ++i) position_of[order[i]] = i;
+    uint32_t* const positions = positions_.Reserve(samples_.size());
+    slots.ForEach(samples_, [=, out = positions](const Sample&, size_t slot) mutable {
+      *out++ = position_of[slot];
+    });
+    const Slots ordered = {.count = order.size(), .of_sample = positions};
+    candidate = scan_.Scan(ordered, order.size());
+    if (candidate.score >= 0) score = Score(ordered, candidate);
+  }
+  if (candidate.score < 0 || score <= best.score) return;
+  if (order.size() > kFreeLevels) {
+    if (candidate.score > 0) score *= 1 - ChanceGain(order.size()) / candidate.score;
+    if (score <= best.score) return;
+  }
+  Take(score, candidate.score, best);
+  SetKeys(slots, order, best);
+  best.left_keys = candidate.slot + 1;
+}
+
+// The occupied slots by ascending mean, then by slot; two give one candidate in either order. The
+// slot takes the mean's lowest bits.
+std::span<const uint32_t> SplitSearch::OrderLevels(const Planes& planes) {
+  const bool regression = stats_->classes.empty();
+  const double centre = regression ? static_cast<double>(stats_->sum) / stats_->weight : 0;
+  const int64_t* const first = planes.plane(0);
+  const int64_t* const second = planes.plane(1);
+  uint32_t* const order = order_.Reserve(planes.slots);
+  size_t levels = 0;
+  for (uint32_t slot = 0; slot < planes.slots; ++slot) {
+    order[levels] = slot;
+    levels += (first[slot] | second[slot]) != 0 ? 1 : 0;
+  }
+  if (levels == 2) return {order, levels};
+  // How many bits that takes must not depend on how the slots were found, which varies by CPU.
+  const uint64_t slot_mask = std::bit_ceil(std::max<size_t>(2 * samples_.size(), 16)) - 1;
+  uint64_t* const packed = packed_.Reserve(levels);
+  for (size_t i = 0; i < levels; ++i) {
+    const uint32_t slot = order[i];
+    const double weight = regression ? first[slot] : first[slot] + second[slot];
+    packed[i] = (OrderedBits(second[slot] / weight - centre) & ~slot_mask) | slot;
+  }
+  hwy::VQSort(packed, levels, hwy::SortAscending());
+  for (size_t i = 0; i < levels; ++i) order[i] = packed[i] & slot_mask;
+  return {order, levels};
+}
+
+void SplitSearch::TryBranchPerLevel(const Slots& slots, Cut& best) {
+  const std::span<uint64_t> packed(packed_.Reserve(samples_.size()), samples_.size());
+  slots.ForEach(samples_, [&](const Sample& sample, size_t slot) {
+    const size_t i = &sample - samples_.data();
+    packed[i] = (slot << 32) | i;
+  });
+  hwy::VQSort(packed.data(), packed.size(), hwy::SortAscending());
+  uint32_t* const order = order_.Reserve(samples_.size());
+  size_t levels = 0;
+  double gain = scan_.Impurity(samples_, *stats_), split_information = Information(stats_->weight);
+  NodeStats stats;
+  for (size_t i = 0; i < packed.size(); ++levels) {
+    order[levels] = packed[i] >> 32;
+    group_.clear();
+    for (; i < packed.size() && packed[i] >> 32 == order[levels]; ++i) {
+      group_.push_back(samples_[static_cast<uint32_t>(packed[i])]);
+    }
+    summarizer_.Summarize(group_, stats);
+    if (stats.draws < options_.min_samples_leaf()) return;
+    gain -= scan_.Impurity(group_, stats);
+    split_information -= Information(stats.weight);
+  }
+  gain = std::max(gain, 0.0);
+  double score = levels > kFreeLevels ? gain - ChanceGain(levels) : gain;
+  if (options_.criterion() == v1::CRITERION_GAIN_RATIO) score /= split_information;
+  if (score <= best.score) return;
+  Take(score, gain, best);
+  SetKeys(slots, {order, levels}, best);
+  best.left_keys = 0;
+}
+
+void SplitSearch::SetKeys(const Slots& slots, std::span<const uint32_t> order, Cut& best) {
+  best.keys.resize(order.size());
+  if (slots.keys == nullptr) {
+    for (size_t i = 0; i < order.size(); ++i) best.keys[i] = order[i] + slots.base;
+    return;
+  }
+  uint32_t* const key_of = by_slot_.Reserve(slots.count);
+  for (size_t i = 0; i < samples_.size(); ++i) key_of[slots.of_sample[i]] = slots.keys[i];
+  for (size_t i = 0; i < order.size(); ++i) best.keys[i] = key_of[order[i]];
+}
+
+// As in C4.5, the gain picks a column's threshold and only then is divided by the split's entropy.
+double SplitSearch::Score(const Slots& slots, SlotScore candidate) const {
+  if (options_.criterion() != v1::CRITERION_GAIN_RATIO) return candidate.score;
+  int64_t left = 0;
+  slots.ForEach(samples_, [&](const Sample& sample, size_t slot) {
+    left += slot <= candidate.slot ? sample.weight : 0;
+  });
+  return candidate.score /
+         (Information(stats_->weight) - (Information(left) + Information(stats_->weight - left)));
+}
+
+// Levels that say nothing still remove about one sample's share of the impurity each.
+double SplitSearch::ChanceGain(size_t levels) {
+  if (!impurity_) impurity_ = scan_.Impurity(samples_, *stats_);
+  return *impurity_ * (levels - kFreeLevels) / samples_.size();
+}
+
+void SplitSearch::Take(double score, double gain, Cut& best) const {
+  best.column = column_;
+  best.score = score;
+  best.gain = gain;
+  // Branch-per-level gains round differently, so one could still beat a perfect threshold.
+  best.perfect = scan_.IsPerfect(score) && !options_.multiway();
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,70 @@
+// Finds a node's best split, one column at a time.
+//
+// The candidates of an ordered column are the gaps between the values present, with missing values
+// on either side. Those of a category are the prefixes of its levels, missing being one, ordered by
+// mean target or by the share of one of the node's heaviest classes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/tree/node.h"
+#include "core/tree/ranked_column.h"
+#include "core/tree/slot_scan.h"
+#include "hornbeam/v1/options.pb.h"
+
+namespace hornbeam {
+
+// With more than two classes, levels are ordered by each of at most this many.
+inline constexpr size_t kMaxLevelOrders = 8;
+// A split that picks among more levels than this is marked down for what they gain by chance.
+inline constexpr size_t kFreeLevels = 16;
+
+// One thread's workspace. Keeps references to its arguments.
+class SplitSearch {
+ public:
+  SplitSearch(const Bag& bag, const v1::TreeOptions& options);
+
+  // Keeps references to both until the next call. The node must not be pure.
+  void StartNode(std::span<const Sample> samples, const NodeStats& stats);
+
+  // Replaces `best` if the column has a cut that scores more. Returns false if the column is
+  // constant in the node.
+  bool Try(const RankedColumn& column, KeyView keys, int index, Cut& best);
+
+ private:
+  void TryThresholds(const Slots& slots, size_t key_span, bool missing_left, Cut& best);
+  void TryLevelPrefixes(const Slots& slots, Cut& best);
+  void TryLevelOrder(const Slots& slots, uint32_t label, Cut& best);
+  void TryBranchPerLevel(const Slots& slots, Cut& best);
+  std::span<const uint32_t> OrderLevels(const Planes& planes);
+  void SetKeys(const Slots& slots, std::span<const uint32_t> order, Cut& best);
+  double Score(const Slots& slots, SlotScore candidate) const;
+  double ChanceGain(size_t levels);
+  void Take(double score, double gain, Cut& best) const;
+
+  const SplitKernels& kernels_ = SplitKernels::Get();
+  const Bag& bag_;
+  const v1::TreeOptions& options_;
+  SlotMapper mapper_;
+  SlotScan scan_;
+  Summarizer summarizer_;
+
+  std::span<const Sample> samples_;
+  const NodeStats* stats_ = nullptr;
+  std::optional<double> impurity_;
+  int column_ = 0;
+
+  Scratch<uint32_t> keys_;
+  Scratch<uint32_t> order_;
+  Scratch<uint32_t> by_slot_;
+  Scratch<uint32_t> positions_;
+  Scratch<uint64_t> packed_;
+  std::vector<Sample> group_;
+};
+
+bool IsConstant(std::span<const Sample> samples, KeyView keys);
+
+}  // namespace hornbeam

@@ -1,0 +1,27 @@
+// Upper estimates of the memory that growing trees takes on a worker, for the planner.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "hornbeam/v1/table.pb.h"
+
+namespace hornbeam {
+
+// The row lists, weights and targets.
+inline int64_t TargetBytes(int64_t rows) { return 20 * rows; }
+
+// A tree's samples, and its nodes if there is one for every eight rows.
+inline int64_t GrowingTreeBytes(int64_t rows) { return 40 * rows; }
+
+// What one thread needs to rank a column, to search a node or to split it.
+inline int64_t WorkspaceBytes(int64_t rows) { return 48 * rows; }
+
+// A column's keys, in `copies`, and its distinct values. Only a category's are known in advance.
+inline int64_t RankedColumnBytes(const v1::ColumnSpec& spec, int64_t rows, int copies) {
+  const int64_t keys = spec.type() == v1::COLUMN_TYPE_CATEGORY ? spec.levels_size() + 1 : rows;
+  const int64_t width = keys <= (1 << 8) ? 1 : keys <= (1 << 16) ? 2 : 4;
+  return copies * width * rows + 8 * keys;
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,45 @@
+// What a tree's recipe says about its nodes, and how they are written down.
+#pragma once
+
+#include "core/tree/node.h"
+#include "hornbeam/v1/table.pb.h"
+#include "hornbeam/v1/tree_tasks.pb.h"
+
+namespace hornbeam {
+
+// Keeps references to its arguments.
+class TreeRules {
+ public:
+  TreeRules(const v1::Schema& schema, const v1::TreeRecipe& recipe, const Bag& bag);
+
+  const v1::TreeRecipe& recipe() const { return recipe_; }
+  const Bag& bag() const { return bag_; }
+  int columns() const { return schema_.features_size(); }
+  // How many columns that are not constant a node tries.
+  int columns_tried() const { return recipe_.in_forest() ? recipe_.max_features() : columns(); }
+
+  // Whether the node is impure, and shallow and large enough to be split.
+  bool MaySplit(const Node& node, const NodeStats& stats) const;
+  bool IsWorthwhile(const Cut& cut, const NodeStats& stats) const;
+
+  // Nodes must be appended in preorder.
+  void AppendSplit(const v1::Branching& test, v1::GrownTree& grown) const;
+  void AppendLeaf(const Node& node, const NodeStats& stats, v1::GrownTree& grown) const;
+  // Adds what belongs to the tree as a whole.
+  void Complete(v1::GrownTree& grown) const;
+
+ private:
+  double Mean(const Node& node, const NodeStats& stats) const;
+
+  const v1::Schema& schema_;
+  const v1::TreeRecipe& recipe_;
+  const Bag& bag_;
+  int32_t max_depth_;
+  int64_t min_draws_;
+  // In the bag's units, for each unit of weight.
+  double min_gain_;
+};
+
+Node RootOf(Bag& bag, const v1::TreeRecipe& recipe);
+
+}  // namespace hornbeam

@@ -1,0 +1,213 @@
+#include "core/tree/whole_growth.h"
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <functional>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/tree/branching.h"
+#include "core/tree/column_order.h"
+#include "core/tree/growing_tree.h"
+#include "core/tree/split_queue.h"
+#include "core/tree/split_search.h"
+#include "core/util/parallel.h"
+
+namespace hornbeam {
+namespace {
+
+// Below this many keys, a node is not worth sharing between threads or checking for cancellation.
+constexpr size_t kLargeNodeKeys = 1 << 15;
+
+// One thread's workspace for one tree.
+class Grower {
+ public:
+  Grower(const GrowthInputs& inputs, const TreeRules& rules)
+      : inputs_(inputs),
+        rules_(rules),
+        summarizer_(rules.bag()),
+        search_(rules.bag(), rules.recipe().options()),
+        order_(rules.columns(), rules.recipe().in_forest()),
+        brancher_(rules.recipe()),
+        mask_words_((rules.columns() + 63) / 64) {}
+
+  Summarizer& summarizer() { return summarizer_; }
+
+  // Tries the node's columns in its order. `constant` has a bit for each column that is known to be
+  // constant in the node, and gains those that turn out to be.
+  void Search(const Node& node, const NodeStats& stats, uint64_t* constant, Cut& best) {
+    best.Clear();
+    search_.StartNode(node.samples, stats);
+    order_.Start(node.path);
+    for (int wanted = rules_.columns_tried(); wanted > 0 && !best.perfect && !order_.done();) {
+      const uint32_t column = order_.Next();
+      const uint64_t bit = uint64_t{1} << (column % 64);
+      if ((constant[column / 64] & bit) != 0) continue;
+      if (Try(node, column, best)) {
+        --wanted;
+      } else {
+        constant[column / 64] |= bit;
+      }
+    }
+  }
+
+  // Tries whichever columns `next` hands this thread, in ascending order.
+  void SearchShare(const Node& node, const NodeStats& stats, std::atomic<int>& next, Cut& best) {
+    search_.StartNode(node.samples, stats);
+    for (int column = next++; column < rules_.columns(); column = next++) Try(node, column, best);
+  }
+
+  std::span<const Node> Split(const Node& node, const Cut& cut, v1::Branching& test) {
+    brancher_.Route(node, cut, inputs_.table.column(cut.column), Keys(node, cut.column), test);
+    return brancher_.Partition(node, test.children());
+  }
+
+  // Depth first, which is preorder, and keeps a small subtree's rows in cache.
+  v1::GrownTree GrowSubtree(const Node& root) {
+    v1::GrownTree grown;
+    NodeStats stats;
+    Cut cut;
+    v1::Branching test;
+    // Each pending node has a mask of its known constant columns at the same position.
+    std::vector<Node> pending = {root};
+    std::vector<uint64_t> masks(mask_words_);
+    while (!pending.empty()) {
+      const Node node = pending.back();
+      pending.pop_back();
+      if (IsLarge(node) && inputs_.cancelled()) break;
+      const size_t mask = pending.size() * mask_words_;
+      summarizer_.Summarize(node.samples, stats);
+      const bool may_split = rules_.MaySplit(node, stats);
+      if (may_split) Search(node, stats, masks.data() + mask, cut);
+      if (!may_split || !rules_.IsWorthwhile(cut, stats)) {
+        rules_.AppendLeaf(node, stats, grown);
+        continue;
+      }
+      const std::span<const Node> children = Split(node, cut, test);
+      rules_.AppendSplit(test, grown);
+      for (size_t i = children.size(); i > 0; --i) pending.push_back(children[i - 1]);
+      const size_t end = pending.size() * mask_words_;
+      if (masks.size() < end) masks.resize(end);
+      for (size_t i = mask + mask_words_; i < end; ++i) masks[i] = masks[i - mask_words_];
+    }
+    return grown;
+  }
+
+  bool IsLarge(const Node& node) const {
+    return node.samples.size() * rules_.columns_tried() >= kLargeNodeKeys;
+  }
+
+ private:
+  KeyView Keys(const Node& node, int column) const {
+    return inputs_.table.keys(column, node.samples.size());
+  }
+  bool Try(const Node& node, int column, Cut& best) {
+    return search_.Try(inputs_.table.column(column), Keys(node, column), column, best);
+  }
+
+  const GrowthInputs& inputs_;
+  const TreeRules& rules_;
+  Summarizer summarizer_;
+  SplitSearch search_;
+  ColumnOrder order_;
+  Brancher brancher_;
+  size_t mask_words_;
+};
+
+// The threads that grow one tree.
+class Crew {
+ public:
+  Crew(const GrowthInputs& inputs, GrowingTree& tree) : inputs_(inputs), tree_(tree) {
+    const int threads = inputs.recipe.in_forest() ? 1 : ThreadCount();
+    for (int i = 0; i < threads; ++i) growers_.emplace_back(inputs, tree.rules());
+  }
+
+  // Splits the largest nodes with a share of the columns for each thread, then gives each thread
+  // whole subtrees, the largest first.
+  void GrowToFullDepth() {
+    const size_t subtree_rows = tree_.node(0).samples.size() / (4 * growers_.size());
+    std::vector<uint32_t> subtrees;
+    for (uint32_t id = 0; id < tree_.size() && !inputs_.cancelled(); ++id) {
+      if (tree_.node(id).samples.size() <= subtree_rows || !IsShared(tree_.node(id))) {
+        subtrees.push_back(id);
+      } else if (const Cut cut = BestCut(id); cut.found()) {
+        Split(id, cut);
+      }
+    }
+    std::ranges::sort(subtrees, std::greater(),
+                      [&](uint32_t id) { return tree_.node(id).samples.size(); });
+    std::atomic<size_t> next = 0;
+    ParallelFor(growers_.size(), [&](size_t thread) {
+      for (size_t i = next++; i < subtrees.size(); i = next++) {
+        tree_.Graft(subtrees[i], growers_[thread].GrowSubtree(tree_.node(subtrees[i])));
+      }
+    });
+  }
+
+  void GrowBestFirst() {
+    SplitQueue queue(inputs_.recipe.options(), 1);
+    absl::flat_hash_map<uint32_t, Cut> cuts;
+    for (uint32_t id = 0; id < tree_.size() && !inputs_.cancelled();) {
+      for (; id < tree_.size(); ++id) {
+        const Cut& cut = cuts[id] = BestCut(id);
+        if (!cut.found()) continue;
+        queue.Push({id, static_cast<uint32_t>(cut.column),
+                    cut.children(inputs_.table.column(cut.column)), cut.gain});
+      }
+      for (const SplitQueue::Entry& entry : queue.Take()) {
+        Split(entry.node, cuts.extract(entry.node).mapped());
+      }
+    }
+  }
+
+ private:
+  bool IsShared(const Node& node) const { return growers_.size() > 1 && growers_[0].IsLarge(node); }
+
+  // Not found if the node is to be a leaf.
+  Cut BestCut(uint32_t id) {
+    const Node& node = tree_.node(id);
+    NodeStats stats;
+    growers_[0].summarizer().Summarize(node.samples, stats);
+    if (!tree_.rules().MaySplit(node, stats)) return {};
+    std::vector<Cut> cuts(growers_.size());
+    if (IsShared(node)) {
+      std::atomic<int> next = 0;
+      ParallelFor(growers_.size(), [&](size_t thread) {
+        growers_[thread].SearchShare(node, stats, next, cuts[thread]);
+      });
+    } else {
+      std::vector<uint64_t> constant(tree_.rules().columns() / 64 + 1);
+      growers_[0].Search(node, stats, constant.data(), cuts[0]);
+    }
+    Cut best =
+        std::ranges::min(cuts, {}, [](const Cut& c) { return std::pair(-c.score, c.column); });
+    if (!tree_.rules().IsWorthwhile(best, stats)) best.Clear();
+    return best;
+  }
+
+  void Split(uint32_t id, const Cut& cut) {
+    v1::Branching test;
+    const std::span<const Node> children = growers_[0].Split(tree_.node(id), cut, test);
+    test.set_node(id);
+    tree_.Split(std::move(test), children);
+  }
+
+  const GrowthInputs& inputs_;
+  GrowingTree& tree_;
+  std::deque<Grower> growers_;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::GrownTree> GrowWhole(const GrowthInputs& inputs) {
+  GrowingTree tree(inputs.schema, inputs.targets, inputs.recipe);
+  if (Crew crew(inputs, tree); inputs.recipe.options().has_max_leaves()) {
+    crew.GrowBestFirst();
+  } else {
+    crew.GrowToFullDepth();
+  }
+  if (inputs.cancelled()) return absl::CancelledError("cancelled");
+  return tree.Finish();
+}
+
+}  // namespace hornbeam

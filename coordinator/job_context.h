@@ -86,6 +86,7 @@ class JobContext {
   // Checkpoints outlive the coordinator, which starts the driver again after a restart. Save is
   // atomic and replaces what had that name. CheckpointDue is true every few seconds, and never
   // where nothing is kept.
+  virtual bool keeps_checkpoints() const = 0;
   virtual bool CheckpointDue() = 0;
   virtual absl::Status Save(std::string_view name, std::string_view bytes) = 0;
   virtual absl::StatusOr<std::optional<std::string>> Load(std::string_view name) = 0;

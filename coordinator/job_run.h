@@ -42,6 +42,9 @@ class JobRun final : public JobContext {
   absl::StatusOr<FinishedTask> Next() override;
   void Publish(std::string_view name, std::string value) override;
   void Withdraw(std::string_view name) override;
+  bool keeps_checkpoints() const override {
+    return options_.checkpoint_interval != absl::InfiniteDuration();
+  }
   bool CheckpointDue() override;
   absl::Status Save(std::string_view name, std::string_view bytes) override;
   absl::StatusOr<std::optional<std::string>> Load(std::string_view name) override;

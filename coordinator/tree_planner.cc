@@ -30,9 +30,14 @@ absl::StatusOr<TreePlan> PlanTrees(const v1::TableInfo& table, int trees, v1::Pl
     all_columns += RankedColumnBytes(spec, rows, 2);
     widest_column = std::max(widest_column, RankedColumnBytes(spec, rows, 1));
   }
-  const int64_t base = TargetBytes(rows) + largest.threads * WorkspaceBytes(rows);
-  const int64_t for_whole = base + all_columns + GrowingTreeBytes(rows);
-  const int64_t for_spread = base + largest.threads * widest_column + GrowingTreeBytes(rows);
+  const int64_t workspace = largest.threads * WorkspaceBytes(rows);
+  const int64_t base = TargetBytes(rows) + GrowingTreeBytes(rows) + workspace;
+  const int64_t share = all_columns / std::ssize(workers);
+  const int64_t for_whole = base + all_columns;
+  // Columns that do not all fit take turns in the cache, which leaves tasks a quarter of the
+  // memory.
+  const int64_t for_spread =
+      std::max(base + largest.threads * widest_column, std::min(base + share, 4 * workspace));
 
   const bool whole_fits = for_whole <= largest.memory_bytes;
   const bool worth_spreading = trees == 1 && workers.size() > 1 &&
@@ -46,7 +51,7 @@ absl::StatusOr<TreePlan> PlanTrees(const v1::TableInfo& table, int trees, v1::Pl
   }
   if (for_spread > largest.memory_bytes) return TooSmall("", for_spread, largest.memory_bytes);
   // Further trees get only the room that the columns leave.
-  const int64_t spare = largest.memory_bytes - for_spread - all_columns / std::ssize(workers);
+  const int64_t spare = largest.memory_bytes - base - share;
   const int64_t further =
       std::clamp<int64_t>(spare / GrowingTreeBytes(rows), 0, kMostConcurrentTrees - 1);
   return TreePlan{.spread = true,

@@ -51,7 +51,7 @@ class Step {
             varies[index][i] = !IsConstant(NodeAt(i).samples, column.keys());
         }));
     v1::TreeResult result;
-    result.mutable_position_count()->Resize(stats_.size(), 0);
+    result.mutable_position_count()->resize(stats_.size(), 0);
     ColumnOrder order(rules_.columns(), true);
     for (const uint32_t i : open_) {
       int found = 0;

@@ -1,5 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 hornbeam_headers(test <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(hornbeam_headers_test PRIVATE GTest::gmock GTest::gtest_main)
 
 # hornbeam_test(FOLDER LIB...) builds FOLDER's sources as one program, FOLDER_test with / as _.
 function(hornbeam_test folder)

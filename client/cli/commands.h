@@ -8,5 +8,8 @@ class CommandLine;
 void AddTrainCommand(CommandLine& line);
 void AddPredictCommand(CommandLine& line);
 void AddEvaluateCommand(CommandLine& line);
+void AddExplainCommand(CommandLine& line);
+void AddShowCommand(CommandLine& line);
+void AddSplitsCommand(CommandLine& line);
 
 }  // namespace hornbeam

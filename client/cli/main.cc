@@ -11,5 +11,8 @@ int main(int argc, char** argv) {
   hornbeam::AddTrainCommand(line);
   hornbeam::AddPredictCommand(line);
   hornbeam::AddEvaluateCommand(line);
+  hornbeam::AddExplainCommand(line);
+  hornbeam::AddShowCommand(line);
+  hornbeam::AddSplitsCommand(line);
   return line.Run(argc, argv);
 }

@@ -10,7 +10,8 @@
 
 namespace hornbeam {
 
-Explainer::Explainer(const v1::Model& model) : model_(model), predictor_(model) {
+Explainer::Explainer(const v1::Model& model, const DecisionRule& rule, std::optional<int> label)
+    : model_(model), rule_(rule), label_(label), predictor_(model) {
   const v1::ModelKind kind = model.options().model();
   if (kind == v1::MODEL_KIND_TREE || kind == v1::MODEL_KIND_HYBRID) {
     tree_.emplace(model.schema(), model.trees(0));
@@ -19,9 +20,8 @@ Explainer::Explainer(const v1::Model& model) : model_(model), predictor_(model) 
 }
 
 std::vector<Explanation> Explainer::Explain(std::span<const Column> features,
-                                            std::optional<int> label,
                                             absl::FunctionRef<void(double)> progress) const {
-  std::vector<Explanation> rows = Predict(features, label);
+  std::vector<Explanation> rows = Predict(features);
   // Beside a network, a hybrid's shallow tree takes no time.
   const auto tree_progress = [&](double done) {
     if (!network_) progress(done);
@@ -31,17 +31,17 @@ std::vector<Explanation> Explainer::Explain(std::span<const Column> features,
   return rows;
 }
 
-std::vector<Explanation> Explainer::Predict(std::span<const Column> features,
-                                            std::optional<int> label) const {
+std::vector<Explanation> Explainer::Predict(std::span<const Column> features) const {
   const size_t width = predictor_.width();
   const std::vector<double> votes = predictor_.PredictUncalibrated(features);
   std::vector<double> predictions = votes;
   if (model_.has_calibration()) Calibrate(model_.calibration(), width, predictions);
-  std::vector<Explanation> rows(votes.size() / width);
+  const std::vector<int> predicted = rule_.Decide(width, predictions);
+  std::vector<Explanation> rows(predicted.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     Explanation& row = rows[i];
-    row.predicted = WinningClass(std::span(predictions).subspan(i * width, width));
-    row.label = label.value_or(row.predicted);
+    row.predicted = predicted[i];
+    row.label = label_.value_or(row.predicted);
     row.explained = predictions[i * width + row.label];
     row.calibration = row.explained - votes[i * width + row.label];
     row.by_network =

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/model/decision_rule.h"
 #include "core/model/predictor.h"
 #include "core/net/attribution.h"
 #include "core/tree/tree_index.h"
@@ -33,27 +34,30 @@ struct Explanation {
 // Thread-safe. Keeps a reference to the model, which must have passed ValidateModel.
 class Explainer {
  public:
-  explicit Explainer(const v1::Model& model);
+  // `rule` picks each row's class. That class is explained, unless `label` names one for all rows.
+  Explainer(const v1::Model& model, const DecisionRule& rule, std::optional<int> label);
 
-  // Explains `label` for each row, or else the row's predicted class. Uses the thread pool, and now
-  // and then tells `progress` what share of the work is done.
-  std::vector<Explanation> Explain(std::span<const Column> features, std::optional<int> label,
+  // Uses the thread pool, and now and then tells `progress` what share of the work is done.
+  std::vector<Explanation> Explain(std::span<const Column> features,
                                    absl::FunctionRef<void(double)> progress) const;
 
+  const v1::Model& model() const { return model_; }
+  std::optional<int> label() const { return label_; }
   const Predictor& predictor() const { return predictor_; }
   // Set for a tree or a hybrid.
   const std::optional<TreeIndex>& tree() const { return tree_; }
   const std::optional<NetworkExplainer>& network() const { return network_; }
 
  private:
-  std::vector<Explanation> Predict(std::span<const Column> features,
-                                   std::optional<int> label) const;
+  std::vector<Explanation> Predict(std::span<const Column> features) const;
   void ExplainByTrees(std::span<const Column> features, std::span<Explanation> rows,
                       absl::FunctionRef<void(double)> progress) const;
   void ExplainByNetwork(std::span<const Column> features, std::span<Explanation> rows,
                         absl::FunctionRef<void(double)> progress) const;
 
   const v1::Model& model_;
+  const DecisionRule rule_;
+  const std::optional<int> label_;
   const Predictor predictor_;
   std::optional<TreeIndex> tree_;
   std::optional<NetworkExplainer> network_;

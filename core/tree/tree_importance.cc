@@ -3,33 +3,23 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "core/table/table.h"
 #include "core/tree/class_stack.h"
 #include "core/tree/tree_index.h"
 #include "core/util/parallel.h"
-#include "core/util/portable_math.h"
 
 namespace hornbeam {
 namespace {
 
-// Impurity times weight.
-double WeightedImpurity(std::span<const ClassStack<uint64_t>::Entry> entries, bool entropy) {
-  if (entries.size() == 1) return 0;
-  uint64_t total = 0;
-  for (const auto& entry : entries) total += entry.weight;
-  double sum = 0;
-  for (const auto& entry : entries) {
-    if (entry.weight == 0) continue;
-    const double units = entry.weight;
-    sum += units * (entropy ? Log2(total / units) : 1.0 * (total - entry.weight));
-  }
-  return entropy ? sum : sum / total;
-}
-
 std::vector<double> ClassFalls(const v1::Tree& tree, int classes, bool entropy) {
   std::vector<double> falls(tree.column_size()), impurities;
   ClassStack<uint64_t> stack(classes);
+  const auto top_impurity = [&] {
+    return WeightedImpurity(
+        std::views::transform(stack.top(), &ClassStack<uint64_t>::Entry::weight), entropy);
+  };
   int split = tree.column_size(), leaf = tree.rows_size(), entry = tree.classes_size();
   for (int node = tree.children_size(); node-- > 0;) {
     const uint32_t children = tree.children(node);
@@ -39,13 +29,13 @@ std::vector<double> ClassFalls(const v1::Tree& tree, int classes, bool entropy) 
         --entry;
         stack.Add(tree.classes(entry), tree.weight(entry));
       }
-      impurities.push_back(WeightedImpurity(stack.top(), entropy));
+      impurities.push_back(top_impurity());
       continue;
     }
     const double below = std::accumulate(impurities.end() - children, impurities.end(), 0.0);
     stack.Join(children);
     impurities.resize(impurities.size() - children + 1);
-    impurities.back() = WeightedImpurity(stack.top(), entropy);
+    impurities.back() = top_impurity();
     // What is left of a split that changes no share is rounding error.
     const double fall = impurities.back() - below;
     falls[--split] = fall > below * 0x1p-48 ? fall : 0;
@@ -95,8 +85,7 @@ ImpurityFalls FallsInImpurity(const v1::Schema& schema, const v1::Tree& tree,
     const double scale = MeanScale(tree);
     return {MeanFalls(tree, scale), 1 / total / scale / scale};
   }
-  const bool entropy = criterion == v1::CRITERION_ENTROPY || criterion == v1::CRITERION_GAIN_RATIO;
-  return {ClassFalls(tree, ClassCount(schema), entropy), 1 / total};
+  return {ClassFalls(tree, ClassCount(schema), UsesEntropy(criterion)), 1 / total};
 }
 
 std::vector<double> ImpurityImportances(const v1::Schema& schema,

@@ -3,11 +3,28 @@
 
 #include <vector>
 
+#include "core/util/portable_math.h"
 #include "hornbeam/v1/options.pb.h"
 #include "hornbeam/v1/table.pb.h"
 #include "hornbeam/v1/tree.pb.h"
 
 namespace hornbeam {
+
+inline bool UsesEntropy(v1::Criterion criterion) {
+  return criterion == v1::CRITERION_ENTROPY || criterion == v1::CRITERION_GAIN_RATIO;
+}
+
+// The Gini impurity or the entropy in bits of some class weights, times their sum.
+template <typename Weights>
+double WeightedImpurity(const Weights& weights, bool entropy) {
+  if (weights.size() == 1) return 0;
+  double total = 0, sum = 0;
+  for (const double weight : weights) total += weight;
+  for (const double weight : weights) {
+    if (weight > 0) sum += weight * (entropy ? Log2(total / weight) : (total - weight) / total);
+  }
+  return sum;
+}
 
 struct ImpurityFalls {
   // For each split, in preorder: its impurity less its children's, each times its share of the

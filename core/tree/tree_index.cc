@@ -8,6 +8,11 @@
 #include "core/util/parallel.h"
 
 namespace hornbeam {
+namespace {
+
+constexpr uint32_t kWideSplit = 16;
+
+}  // namespace
 
 int WinningClass(std::span<const double> shares) {
   return std::ranges::max_element(shares) - shares.begin();
@@ -23,6 +28,7 @@ TreeIndex::TreeIndex(const v1::Schema& schema, const v1::Tree& tree)
                       level_starts_.begin() + 1);
   LinkNodes();
   SumFromLeaves();
+  IndexWideSplits();
 }
 
 void TreeIndex::LinkNodes() {
@@ -86,6 +92,15 @@ void TreeIndex::SumFromLeaves() {
   }
 }
 
+void TreeIndex::IndexWideSplits() {
+  for (uint32_t node = 0; node < size(); ++node) {
+    if (tree_->children(node) < kWideSplit) continue;
+    for (uint32_t branch = 0; branch < tree_->children(node); ++branch) {
+      for (const uint32_t level : levels(node, branch)) wide_branches_[{node, level}] = branch;
+    }
+  }
+}
+
 std::span<const uint32_t> TreeIndex::levels(uint32_t node, uint32_t branch) const {
   const uint32_t list = nodes_[node].test + branch;
   return std::span(tree_->levels()).subspan(level_starts_[list], tree_->level_count(list));
@@ -127,6 +142,10 @@ Turn TreeIndex::TurnAt(uint32_t node, const Column& values, size_t row) const {
     return {value <= integer_threshold(node) ? 0U : 1U};
   if (value < 0 || value >= tested.levels_size()) {
     return {larger_branch(node), Turn::Reason::kUnseen};
+  }
+  if (tree_->children(node) >= kWideSplit) {
+    const auto listed = wide_branches_.find(std::pair<uint32_t, uint32_t>(node, value));
+    return {listed != wide_branches_.end() ? listed->second : larger_branch(node)};
   }
   for (uint32_t branch = 0; branch < tree_->children(node); ++branch) {
     if (std::ranges::binary_search(levels(node, branch), value)) return {branch};

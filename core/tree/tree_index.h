@@ -8,8 +8,10 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "core/table/column.h"
 #include "hornbeam/v1/options.pb.h"
@@ -136,6 +138,7 @@ class TreeIndex {
   uint32_t split(uint32_t node) const { return node - nodes_[node].leaves_before; }
   void LinkNodes();
   void SumFromLeaves();
+  void IndexWideSplits();
 
   const v1::Schema* schema_;
   const v1::Tree* tree_;
@@ -143,6 +146,8 @@ class TreeIndex {
   std::vector<uint32_t> children_;
   // The running total of `level_count`, from 0.
   std::vector<uint32_t> level_starts_;
+  // The branch of each (node, level) at splits with too many branches to try in turn.
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> wide_branches_;
   uint32_t height_ = 0;
 };
 

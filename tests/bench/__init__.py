@@ -1,0 +1,1 @@
+"""Times Hornbeam beside its peers. Run it with ./dev bench."""

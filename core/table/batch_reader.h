@@ -39,6 +39,8 @@ struct BatchOptions {
   ReadOptions read;
   bool with_target = false;
   std::vector<std::string> keep;
+  // Read as one more feature after the schema's, if the data has it.
+  std::optional<v1::ColumnSpec> optional_feature;
 };
 
 // Streams a table in bounded memory, in the file's order. Batches are never empty.

@@ -41,6 +41,9 @@ class TableWriter {
   virtual absl::Status Finish() = 0;
   // Lines for the user, complete after Finish.
   virtual std::vector<std::string> notices() const = 0;
+
+ protected:
+  static size_t RowCount(std::span<const OutputValues> batch);
 };
 
 }  // namespace hornbeam

@@ -1,11 +1,12 @@
 // Reads a user's file as a training table, deciding from each whole column what it means.
 //
 // The table depends on the data alone: not on the file's format, its parts or the thread count.
-// The schema does not depend on the order of the rows either.
+// Levels are sorted, so they do not depend on the order of the rows either.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,10 +29,11 @@ absl::StatusOr<TrainingData> ReadTrainingData(const DataSource& source,
 // How one of the file's columns was read.
 struct ColumnReport {
   std::string name;
-  // "number", "integer", "date", "timestamp", "boolean", "category", "text" or "empty".
+  // "number", "date", "timestamp", "boolean", "category", "text", "empty" or "unknown".
   std::string type;
-  int64_t missing = 0;
-  int64_t distinct = 0;
+  // Not counted in a column that cannot be read, or past the limit on categories.
+  std::optional<int64_t> missing;
+  std::optional<int64_t> distinct;
   // "feature", "target", "weight", "dropped", "left out" or "unreadable".
   std::string role;
   // Why a column is left out or unreadable.

@@ -35,5 +35,7 @@ std::string TerminalSafe(std::string_view text);
 
 // For messages: TerminalSafe text in double quotes, cut short if it is long.
 std::string Quoted(std::string_view text);
+// For messages: "1 row", "2 rows".
+std::string Counted(int64_t count, std::string_view noun);
 
 }  // namespace hornbeam

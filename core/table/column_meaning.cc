@@ -1,0 +1,253 @@
+#include "core/table/column_meaning.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "core/table/value_format.h"
+#include "core/util/status.h"
+
+namespace hornbeam {
+namespace {
+
+// More different numbers than this are quantities rather than a set of codes.
+constexpr size_t kManyNumbers = 20;
+constexpr size_t kFewKinds = 5;
+
+// Numbers with letters that make them codes, such as 7a or 4G, or with units of many kinds, such as
+// the streets in addresses. They count as words.
+int64_t CountCodes(const ColumnSurvey& survey) {
+  int64_t cells = 0;
+  bool all_touch = true;
+  for (const auto& [name, unit] : survey.units) {
+    cells += unit.cells;
+    all_touch &= unit.touches;
+  }
+  if (survey.units.size() > kFewKinds)
+    return survey.units.size() == ColumnSurvey::kCountLimit ? survey.numbers : cells;
+  const bool many = survey.distinct_numbers.size() > kManyNumbers;
+  if (all_touch) return survey.units.size() == 1 && many && 2 * cells > survey.numbers ? 0 : cells;
+  return survey.units.size() > 1 && !many && !survey.has_fraction ? cells : 0;
+}
+
+// Whether the cells that are not numbers are slips or marks for no value, rather than categories.
+bool AreStrays(const ColumnSurvey& survey, int64_t numbers) {
+  const int64_t others = survey.present() - numbers;
+  if (others == survey.placeholders) return true;
+  const bool few_kinds =
+      survey.distinct_words.size() + survey.units.size() <= kFewKinds && survey.dates == 0;
+  if (few_kinds && others == survey.words && survey.distinct_numbers.size() > kManyNumbers)
+    return true;
+  const bool varied = survey.distinct_numbers.size() > kManyNumbers / 2 || survey.has_fraction;
+  return varied && others * (few_kinds ? 4 : 50) <= numbers;
+}
+
+// The first cells that are not of the column's type.
+std::string NameStrays(const ColumnSurvey& survey) {
+  std::vector<CellExample> cells = survey.first_words;
+  if (CountCodes(survey) > 0) {
+    for (const auto& [name, unit] : survey.units) cells.push_back(unit.example);
+  }
+  std::ranges::sort(cells, {}, &CellExample::row);
+  cells.resize(std::min(cells.size(), ColumnSurvey::kExamples));
+  if (cells.empty()) return "";
+  return absl::StrCat(
+      " (",
+      absl::StrJoin(cells, ", ",
+                    [](std::string* out, const CellExample& cell) { *out += cell.Describe(); }),
+      ")");
+}
+
+template <typename... Parts>
+void Note(ColumnMeaning& meaning, const Parts&... parts) {
+  meaning.notices.push_back(absl::StrCat("Column ", Quoted(meaning.spec.name()), parts...));
+}
+
+void NoteStrays(const ColumnSurvey& survey, int64_t strays, std::string_view kind,
+                ColumnMeaning& meaning) {
+  if (strays == 0) return;
+  meaning.spec.set_words_are_missing(true);
+  Note(meaning, " holds ", kind, ", so ", Counted(strays, "other cell"), NameStrays(survey),
+       strays == 1 ? " is" : " are", " read as missing; name it in --categorical to keep them.");
+}
+
+absl::Status DescribeNumbers(const ColumnSurvey& survey, const ColumnQuestion& question,
+                             ColumnMeaning& meaning) {
+  if (survey.numbers == 0 && survey.booleans < survey.present()) {
+    return BadInput("it holds no numbers", NameStrays(survey));
+  }
+  const int64_t codes =
+      question.declared == Declared::kNumeric && survey.units.size() == 1 ? 0 : CountCodes(survey);
+  if (codes == 0 && survey.units.size() > 1) {
+    return BadInput(
+        survey.units.begin()->second.example.Describe(), " and ",
+        survey.units.rbegin()->second.example.Describe(),
+        " are in different units; convert them to one, or name the column in --categorical");
+  }
+  if (codes == 0 && !survey.units.empty()) {
+    meaning.spec.set_unit(survey.units.begin()->first);
+    Note(meaning, " is read as numbers in ", Quoted(meaning.spec.unit()), ".");
+  }
+  HB_ASSIGN_OR_RETURN(meaning.convention, survey.DecimalMark(question.options, question.header));
+  const ConventionEvidence& marks = survey.decimal_mark;
+  if (marks.ambiguous && !marks.proof[0] && !marks.proof[1] &&
+      question.options.decimal_mark == '\0') {
+    const NumberText number = ParseNumberText(marks.ambiguous->text);
+    if (number.under[*meaning.convention]->whole) {
+      Note(meaning, ": ", marks.ambiguous->Describe(), " is read as ",
+           FormatNumber(number.under[*meaning.convention]->value),
+           "; pass --decimal if that is wrong.");
+    }
+  }
+  if (survey.overlong)
+    Note(meaning, ": ", survey.overlong->Describe(), " needs more than 64 bits, so it is rounded.");
+  NoteStrays(survey, survey.present() - survey.numbers - survey.booleans + codes, "numbers",
+             meaning);
+  return absl::OkStatus();
+}
+
+absl::Status DescribeDates(const ColumnSurvey& survey, const ColumnQuestion& question,
+                           ColumnMeaning& meaning) {
+  meaning.spec.set_ticks_per_second(survey.ticks_per_second);
+  HB_ASSIGN_OR_RETURN(meaning.convention, survey.DayMonthOrder(question.options));
+  if (meaning.convention && question.options.date_order == DateOrder::kDetect) {
+    const CellExample& proof = *survey.day_month_order.proof[*meaning.convention];
+    Note(meaning, " has the ", meaning.convention == kDayFirst ? "day" : "month",
+         " first: ", proof.Describe(), " is ",
+         FormatTimestamp(ParseDateText(proof.text).first().seconds, 1), ".");
+  }
+  NoteStrays(survey, survey.present() - survey.dates, "dates", meaning);
+  return absl::OkStatus();
+}
+
+// Says why a column that is mostly numbers or dates is not read as such.
+void DescribeCategories(const ColumnSurvey& survey, ColumnMeaning& meaning) {
+  const int64_t values = std::max(survey.numbers - CountCodes(survey), survey.dates);
+  const int64_t others = survey.present() - values;
+  if (others == 0 && survey.zero_padded) {
+    Note(meaning, " is read as categories, as ", survey.zero_padded->Describe(),
+         " has a leading zero; name it in --numeric if it holds quantities.");
+  } else if (others > 0 && values >= others && !NameStrays(survey).empty()) {
+    Note(meaning, " is read as categories, as it has ", Counted(others, "cell"), " of text",
+         NameStrays(survey), "; name it in --numeric to read them as missing.");
+  }
+}
+
+// NA is Namibia among country codes, and North America among continents and sales regions.
+bool IsNaAPlace(const absl::flat_hash_set<std::string>& others) {
+  const auto is_code = [](const std::string& text) {
+    return text.size() == 2 && absl::ascii_isupper(text[0]) && absl::ascii_isupper(text[1]);
+  };
+  if (others.contains("EMEA") || others.contains("APAC") || others.contains("LATAM")) return true;
+  // A few others, such as "unknown", leave them codes.
+  const auto codes = static_cast<size_t>(std::ranges::count_if(others, is_code));
+  return codes > 0 && 5 * codes >= 4 * others.size();
+}
+
+void SortLevels(std::vector<std::string>& texts) {
+  std::ranges::sort(texts);
+  const auto value = [](const std::string& text) { return ParseNumberText(text).first().value; };
+  const auto is_number = [](const std::string& text) { return ParseNumberText(text).any(); };
+  if (!std::ranges::all_of(texts, is_number)) return;
+  std::vector<std::pair<double, std::string>> keyed;
+  keyed.reserve(texts.size());
+  for (const std::string& text : texts) keyed.emplace_back(value(text), text);
+  std::ranges::sort(keyed);
+  for (size_t i = 0; i < texts.size(); ++i) texts[i] = std::move(keyed[i].second);
+}
+
+}  // namespace
+
+absl::StatusOr<ColumnSurvey> SurveyColumn(const ScannedTable& table, int column,
+                                          const MissingSpellings& missing, bool count_numbers) {
+  ColumnSurvey survey(missing, count_numbers);
+  for (size_t block = 0; block < table.blocks(); ++block) {
+    HB_ASSIGN_OR_RETURN(const Piece piece, table.Get(column, block));
+    survey.Add(piece, [&](size_t row) { return table.RowNumber(block, row); });
+  }
+  // The count matters only where numbers are mixed with something else.
+  const bool mixed =
+      survey.numbers > 0 && (survey.numbers < survey.present() || !survey.units.empty());
+  if (mixed && !count_numbers && !table.IsAllText(column))
+    return SurveyColumn(table, column, missing, true);
+  return survey;
+}
+
+v1::ColumnType ChooseType(const ColumnSurvey& survey, Declared declared) {
+  if (declared == Declared::kCategorical) return v1::COLUMN_TYPE_CATEGORY;
+  const bool forced = declared == Declared::kNumeric;
+  if (survey.dates > survey.numbers) {
+    const int64_t others = survey.present() - survey.dates - survey.placeholders;
+    const bool few_kinds = survey.distinct_words.size() <= kFewKinds;
+    return forced || others * (few_kinds ? 4 : 50) <= survey.dates ? v1::COLUMN_TYPE_TIMESTAMP
+                                                                   : v1::COLUMN_TYPE_CATEGORY;
+  }
+  const int64_t numbers = survey.numbers - CountCodes(survey);
+  const bool codes = survey.zero_padded && !survey.has_fraction;
+  if (!forced && survey.present() > 0 && (numbers == 0 || codes || !AreStrays(survey, numbers)))
+    return v1::COLUMN_TYPE_CATEGORY;
+  return survey.has_large_integer && !survey.has_fraction ? v1::COLUMN_TYPE_INTEGER
+                                                          : v1::COLUMN_TYPE_NUMBER;
+}
+
+absl::StatusOr<ColumnMeaning> DecideMeaning(const ColumnSurvey& survey,
+                                            const ColumnQuestion& question) {
+  ColumnMeaning meaning;
+  meaning.spec.set_name(question.header.columns[question.column].name);
+  meaning.spec.set_type(ChooseType(survey, question.declared));
+  for (const std::string& spelling : question.options.missing)
+    meaning.spec.add_missing_spellings(TerminalSafe(spelling));
+  absl::Status status;
+  if (meaning.spec.type() == v1::COLUMN_TYPE_TIMESTAMP) {
+    status = DescribeDates(survey, question, meaning);
+  } else if (meaning.spec.type() != v1::COLUMN_TYPE_CATEGORY) {
+    status = DescribeNumbers(survey, question, meaning);
+  } else if (question.declared == Declared::kNothing) {
+    DescribeCategories(survey, meaning);
+  }
+  HB_RETURN_IF_ERROR(WithContext(status, "column " + Quoted(meaning.spec.name())));
+  return meaning;
+}
+
+absl::StatusOr<Levels> FindLevels(const ScannedTable& table, int column,
+                                  const MissingSpellings& missing) {
+  Levels levels;
+  absl::flat_hash_set<std::string> seen;
+  int64_t na_cells = 0;
+  for (size_t block = 0; block < table.blocks() && seen.size() <= kMaxLevels; ++block) {
+    HB_ASSIGN_OR_RETURN(const Piece piece, table.Get(column, block));
+    const std::vector<uint32_t> counts = piece.CountCodes();
+    for (size_t code = 0; code < counts.size(); ++code) {
+      const std::string_view text = piece.dictionary[code];
+      if (text == "NA" && !missing.IsOwn(text)) na_cells += counts[code];
+      if (counts[code] == 0 || missing.Contains(text)) continue;
+      seen.emplace(text);
+      levels.cells += counts[code];
+      levels.bytes += counts[code] * std::ssize(text);
+      if (absl::StrContains(text, ' ')) levels.cells_with_spaces += counts[code];
+    }
+  }
+  if (na_cells > 0 && IsNaAPlace(seen)) {
+    seen.emplace("NA");
+    levels.cells += na_cells;
+  }
+  levels.texts.assign(seen.begin(), seen.end());
+  if (seen.size() <= kMaxLevels) SortLevels(levels.texts);
+  return levels;
+}
+
+absl::StatusOr<Column> EncodeBlock(const ScannedTable& table, int column, size_t block,
+                                   const CellEncoder& encoder,
+                                   std::optional<Convention> convention) {
+  HB_ASSIGN_OR_RETURN(const Piece piece, table.Get(column, block));
+  CellFindings findings;
+  return encoder.Encode(piece,
+                        {.convention = convention,
+                         .row_number = [&](size_t row) { return table.RowNumber(block, row); }},
+                        findings);
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,62 @@
+// Decides from a whole column what it means, and encodes it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/table/column_survey.h"
+#include "core/table/scanned_table.h"
+#include "hornbeam/v1/table.pb.h"
+
+namespace hornbeam {
+
+inline constexpr int kMaxLevels = 1'000'000;
+
+// What the user said that a column is.
+enum class Declared { kNothing, kNumeric, kCategorical };
+
+struct ColumnMeaning {
+  // A category's levels come later, from FindLevels.
+  v1::ColumnSpec spec;
+  std::optional<Convention> convention;
+  std::vector<std::string> notices;
+};
+
+absl::StatusOr<ColumnSurvey> SurveyColumn(const ScannedTable& table, int column,
+                                          const MissingSpellings& missing, bool count_numbers);
+
+// What a column is before anyone asks how its cells are spelled, which may have no answer.
+v1::ColumnType ChooseType(const ColumnSurvey& survey, Declared declared);
+
+struct ColumnQuestion {
+  const SourceHeader& header;
+  int column = 0;
+  const ReadOptions& options;
+  Declared declared = Declared::kNothing;
+};
+
+absl::StatusOr<ColumnMeaning> DecideMeaning(const ColumnSurvey& survey,
+                                            const ColumnQuestion& question);
+
+struct Levels {
+  // Sorted. Incomplete if there are more than kMaxLevels.
+  std::vector<std::string> texts;
+  // Cells that are not missing, and how many of them hold a space.
+  int64_t cells = 0;
+  int64_t cells_with_spaces = 0;
+  int64_t bytes = 0;
+};
+
+// Requires that the column's pieces are all text.
+absl::StatusOr<Levels> FindLevels(const ScannedTable& table, int column,
+                                  const MissingSpellings& missing);
+
+// One of the column's pieces as `encoder` reads it.
+absl::StatusOr<Column> EncodeBlock(const ScannedTable& table, int column, size_t block,
+                                   const CellEncoder& encoder,
+                                   std::optional<Convention> convention);
+
+}  // namespace hornbeam

@@ -1,0 +1,162 @@
+#include "core/table/column_survey.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/match.h"
+#include "core/table/column_storage.h"
+#include "core/table/value_format.h"
+#include "core/util/status.h"
+
+namespace hornbeam {
+namespace {
+
+bool IsLarge(int64_t value) { return value > kMaxExactInteger || value < -kMaxExactInteger; }
+
+template <typename T>
+void Weigh(const Readings<T>& readings, absl::FunctionRef<CellExample()> example,
+           ConventionEvidence& evidence) {
+  for (const Convention convention : {0, 1}) {
+    if (!evidence.proof[convention] && readings.proves(convention))
+      evidence.proof[convention] = example();
+  }
+  if (!evidence.ambiguous && readings.ambiguous()) evidence.ambiguous = example();
+}
+
+absl::StatusOr<std::optional<Convention>> Proven(const ConventionEvidence& evidence,
+                                                 std::string_view subject) {
+  const auto& [first, second] = evidence.proof;
+  if (first && second) {
+    return BadInput(first->Describe(), " and ", second->Describe(), " disagree on ", subject,
+                    "; write them one way, or name the column in --categorical");
+  }
+  if (first || second) return first ? 0 : 1;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string CellExample::Describe() const { return absl::StrCat(Quoted(text), " in row ", row); }
+
+void ColumnSurvey::Add(const Piece& piece, absl::FunctionRef<int64_t(size_t row)> row_number) {
+  if (piece.kind == Piece::Kind::kNumbers) return AddNumbers(piece, row_number);
+  if (piece.kind == Piece::Kind::kTimestamps) return AddTimestamps(piece);
+  const std::vector<uint32_t> counts = piece.CountCodes();
+  for (size_t code = 0; code < counts.size(); ++code) {
+    const std::string_view text = piece.dictionary[code];
+    if (counts[code] == 0 || missing_->Contains(text)) continue;
+    AddText(text, counts[code],
+            [&] { return CellExample{row_number(piece.FirstRow(code)), std::string(text)}; });
+  }
+}
+
+void ColumnSurvey::AddNumbers(const Piece& piece,
+                              absl::FunctionRef<int64_t(size_t row)> row_number) {
+  const Column& values = piece.values;
+  numbers += static_cast<int64_t>(piece.rows()) - CountMissing(values);
+  has_fraction |= HasFloatingStorage(values);
+  values.Visit([&]<typename T>(std::span<const T> stored) {
+    if constexpr (std::is_same_v<T, int64_t>)
+      has_large_integer |= std::ranges::any_of(stored, IsLarge);
+  });
+  if (HasFloatingStorage(values) && !decimal_mark.proof[kDecimalPoint]) {
+    for (size_t row = 0; row < piece.rows(); ++row) {
+      const double value = values.number(row);
+      if (!std::isfinite(value) || value == std::trunc(value)) continue;
+      decimal_mark.proof[kDecimalPoint] = {row_number(row), FormatNumber(value)};
+      break;
+    }
+  }
+  for (size_t row = 0; count_typed_ && row < piece.rows() && distinct_numbers.size() < kCountLimit;
+       ++row) {
+    if (!values.missing(row)) distinct_numbers.insert(values.number(row));
+  }
+}
+
+void ColumnSurvey::AddTimestamps(const Piece& piece) {
+  dates += static_cast<int64_t>(piece.rows()) - CountMissing(piece.values);
+  for (size_t row = 0; row < piece.rows() && ticks_per_second < piece.ticks_per_second; ++row) {
+    const Instant instant = Instant::FromTicks(piece.values.integer(row), piece.ticks_per_second);
+    ticks_per_second = std::max(ticks_per_second, instant.Resolution());
+  }
+}
+
+void ColumnSurvey::AddText(std::string_view text, int64_t cells, Example example) {
+  if (const NumberText number = ParseNumberText(text); number.any())
+    return AddNumberText(text, number, cells, example);
+  if (const Readings<Instant> date = ParseDateText(text); date.any()) {
+    dates += cells;
+    ticks_per_second = std::max(ticks_per_second, date.first().Resolution());
+    return Weigh(date, example, day_month_order);
+  }
+  words += cells;
+  if (IsPlaceholder(text)) placeholders += cells;
+  if (ParseBoolean(text)) booleans += cells;
+  const bool is_new = distinct_words.size() < kCountLimit && distinct_words.emplace(text).second;
+  if (is_new && first_words.size() < kExamples) first_words.push_back(example());
+}
+
+void ColumnSurvey::AddNumberText(std::string_view text, const NumberText& number, int64_t cells,
+                                 Example example) {
+  numbers += cells;
+  const Number& value = number.first();
+  if (distinct_numbers.size() < kCountLimit) distinct_numbers.insert(value.value);
+  has_fraction |= !value.whole;
+  has_large_integer |= value.whole && IsLarge(value.integer);
+  if (number.zero_padded && !zero_padded) zero_padded = example();
+  if (!value.whole && !overlong && text.find_first_not_of("-0123456789") == std::string_view::npos)
+    overlong = example();
+
+  Weigh(number, example, decimal_mark);
+  if (number.ambiguous() && absl::StrContains(text, ',') &&
+      !absl::StrContains(decimal_mark.ambiguous->text, ',')) {
+    decimal_mark.ambiguous = example();
+  }
+  if (number.unit.empty()) return;
+  auto unit = units.find(number.unit);
+  if (unit == units.end()) {
+    if (units.size() == kCountLimit) return;
+    unit = units.emplace(number.unit, Unit{example()}).first;
+  }
+  unit->second.cells += cells;
+  unit->second.touches &= number.unit_touches;
+}
+
+absl::StatusOr<std::optional<Convention>> ColumnSurvey::DecimalMark(
+    const ReadOptions& options, const SourceHeader& header) const {
+  if (const std::optional<Convention> declared = DeclaredDecimalMark(options)) return declared;
+  HB_ASSIGN_OR_RETURN(const std::optional<Convention> proven,
+                      Proven(decimal_mark, "the decimal mark"));
+  if (proven || !decimal_mark.ambiguous) return proven;
+  if (header.decimal_hint) return header.decimal_hint;
+  const std::string& text = decimal_mark.ambiguous->text;
+  // Dollars and pounds are not written with three decimals after a comma.
+  if (!absl::StrContains(text, ',') || text.starts_with('$') || text.starts_with("£"))
+    return kDecimalPoint;
+  return BadInput(decimal_mark.ambiguous->Describe(),
+                  " could have a thousands separator or a decimal comma; pass --decimal point or "
+                  "--decimal comma");
+}
+
+absl::StatusOr<std::optional<Convention>> ColumnSurvey::DayMonthOrder(
+    const ReadOptions& options) const {
+  if (const std::optional<Convention> declared = DeclaredDayMonthOrder(options)) return declared;
+  HB_ASSIGN_OR_RETURN(const std::optional<Convention> proven,
+                      Proven(day_month_order, "the order of day and month"));
+  if (proven || !day_month_order.ambiguous) return proven;
+  return BadInput(day_month_order.ambiguous->Describe(),
+                  " could have the day or the month first; pass --date-order day-first or "
+                  "--date-order month-first");
+}
+
+std::optional<Convention> DeclaredDecimalMark(const ReadOptions& options) {
+  if (options.decimal_mark == '\0') return {};
+  return options.decimal_mark == ',' ? kDecimalComma : kDecimalPoint;
+}
+
+std::optional<Convention> DeclaredDayMonthOrder(const ReadOptions& options) {
+  if (options.date_order == DateOrder::kDetect) return {};
+  return options.date_order == DateOrder::kDayFirst ? kDayFirst : kMonthFirst;
+}
+
+}  // namespace hornbeam

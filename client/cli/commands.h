@@ -11,5 +11,6 @@ void AddEvaluateCommand(CommandLine& line);
 void AddExplainCommand(CommandLine& line);
 void AddShowCommand(CommandLine& line);
 void AddSplitsCommand(CommandLine& line);
+void AddInspectCommand(CommandLine& line);
 
 }  // namespace hornbeam

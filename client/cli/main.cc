@@ -14,5 +14,6 @@ int main(int argc, char** argv) {
   hornbeam::AddExplainCommand(line);
   hornbeam::AddShowCommand(line);
   hornbeam::AddSplitsCommand(line);
+  hornbeam::AddInspectCommand(line);
   return line.Run(argc, argv);
 }

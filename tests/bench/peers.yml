@@ -8,6 +8,7 @@ dependencies:
   - scikit-learn=1.7
   - scikit-learn-intelex
   - pytorch-cpu
+  - time
   - pandas
   - pyarrow
   - pip

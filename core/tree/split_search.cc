@@ -39,6 +39,7 @@ void SplitSearch::StartNode(std::span<const Sample> samples, const NodeStats& st
 
 bool SplitSearch::Try(const RankedColumn& column, KeyView keys, int index, Cut& best) {
   column_ = index;
+  many_levels_ = column.key_count() > kFewLevels;
   const size_t count = samples_.size();
   const bool two_sided_missing = column.has_missing() && !column.is_category();
   Slots slots = {.count = column.key_count(), .column = keys};
@@ -118,7 +119,7 @@ void SplitSearch::TryLevelOrder(const Slots& slots, uint32_t label, Cut& best) {
     if (candidate.score >= 0) score = Score(ordered, candidate);
   }
   if (candidate.score < 0 || score <= best.score) return;
-  if (order.size() > kFreeLevels) {
+  if (many_levels_) {
     if (candidate.score > 0) score *= 1 - ChanceGain(order.size()) / candidate.score;
     if (score <= best.score) return;
   }
@@ -177,7 +178,7 @@ void SplitSearch::TryBranchPerLevel(const Slots& slots, Cut& best) {
     split_information -= Information(stats.weight);
   }
   gain = std::max(gain, 0.0);
-  double score = levels > kFreeLevels ? gain - ChanceGain(levels) : gain;
+  double score = many_levels_ ? gain - ChanceGain(levels) : gain;
   if (options_.criterion() == v1::CRITERION_GAIN_RATIO) score /= split_information;
   if (score <= best.score) return;
   Take(score, gain, best);
@@ -207,10 +208,9 @@ double SplitSearch::Score(const Slots& slots, SlotScore candidate) const {
          (Information(stats_->weight) - (Information(left) + Information(stats_->weight - left)));
 }
 
-// Levels that say nothing still remove about one sample's share of the impurity each.
 double SplitSearch::ChanceGain(size_t levels) {
   if (!impurity_) impurity_ = scan_.Impurity(samples_, *stats_);
-  return *impurity_ * (levels - kFreeLevels) / samples_.size();
+  return kChanceGainPerLevel * *impurity_ * (levels - 2) / samples_.size();
 }
 
 void SplitSearch::Take(double score, double gain, Cut& best) const {

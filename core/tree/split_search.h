@@ -19,8 +19,11 @@ namespace hornbeam {
 
 // With more than two classes, levels are ordered by each of at most this many.
 inline constexpr size_t kMaxLevelOrders = 8;
-// A split that picks among more levels than this is marked down for what they gain by chance.
-inline constexpr size_t kFreeLevels = 16;
+// A level that says nothing still removes about one sample's share of a node's impurity. So a
+// column with more than `kFewLevels` is marked down, for each level in the node after the second,
+// by `kChanceGainPerLevel` such shares.
+inline constexpr size_t kFewLevels = 16;
+inline constexpr double kChanceGainPerLevel = 1.5;
 
 // One thread's workspace. Keeps references to its arguments.
 class SplitSearch {
@@ -56,6 +59,7 @@ class SplitSearch {
   const NodeStats* stats_ = nullptr;
   std::optional<double> impurity_;
   int column_ = 0;
+  bool many_levels_ = false;
 
   Scratch<uint32_t> keys_;
   Scratch<uint32_t> order_;

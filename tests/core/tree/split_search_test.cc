@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <optional>
-#include <set>
 
 #include "core/tree/tree_index.h"
 #include "tests/core/tree/random_growth.h"
@@ -24,6 +24,11 @@ class Oracle {
     for (const Sample& sample : bag.samples) {
       draws_[sample.row] = bag.DrawsOf(sample);
       root_.push_back(sample.row);
+    }
+    Rows all(draws_.size());
+    std::iota(all.begin(), all.end(), 0);
+    for (int column = 0; column < growth.table->feature_count(); ++column) {
+      table_levels_.push_back(Groups(all, column).size());
     }
   }
 
@@ -68,9 +73,9 @@ class Oracle {
       if (Draws(part) < options_.min_samples_leaf()) return std::nullopt;
       gain -= Impurity(part);
     }
-    const size_t levels = IsCategory(column) ? Groups(rows, column).size() : 0;
-    const double chance =
-        levels > kFreeLevels ? (levels - kFreeLevels) * Impurity(rows) / rows.size() : 0;
+    const bool many_levels = IsCategory(column) && table_levels_[column] > kFewLevels;
+    const double extra_levels = many_levels ? Groups(rows, column).size() - 2 : 0;
+    const double chance = kChanceGainPerLevel * extra_levels * Impurity(rows) / rows.size();
     return Rating{gain - chance, gain};
   }
 
@@ -167,6 +172,7 @@ class Oracle {
   const RandomGrowth& growth_;
   const v1::TreeOptions& options_;
   std::vector<int> draws_;
+  std::vector<size_t> table_levels_;
   Rows root_;
 };
 

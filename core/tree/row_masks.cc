@@ -1,32 +1,24 @@
 #include "core/tree/row_masks.h"
 
 #include <algorithm>
-#include <bit>
-#include <limits>
 #include <utility>
 
+#include "core/tree/ordered_bits.h"
+
 namespace hornbeam {
-namespace {
-
-int64_t KeyOf(double number) {
-  const auto bits = std::bit_cast<int64_t>(number);
-  return bits < 0 ? std::numeric_limits<int64_t>::min() - bits : bits;
-}
-
-}  // namespace
 
 RowMasks::RowMasks(const v1::ColumnSpec& spec, const Column& values,
                    std::span<const uint32_t> rows) {
-  std::vector<std::pair<int64_t, RowMask>> present;
+  std::vector<std::pair<uint64_t, RowMask>> present;
   present.reserve(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     const RowMask bit = RowMask{1} << i;
     if (values.missing(rows[i])) {
       missing_ |= bit;
     } else if (spec.type() == v1::COLUMN_TYPE_NUMBER) {
-      present.emplace_back(KeyOf(values.number(rows[i])), bit);
+      present.emplace_back(OrderedBits(values.number(rows[i])), bit);
     } else {
-      present.emplace_back(values.integer(rows[i]), bit);
+      present.emplace_back(OrderedBits(values.integer(rows[i])), bit);
     }
   }
   std::ranges::sort(present);
@@ -40,7 +32,7 @@ RowMasks::RowMasks(const v1::ColumnSpec& spec, const Column& values,
   }
 }
 
-RowMask RowMasks::AtMost(int64_t key) const {
+RowMask RowMasks::AtMost(uint64_t key) const {
   if (keys_.empty()) return 0;
   // Without branches: which way each step goes cannot be predicted.
   size_t first = 0;
@@ -53,10 +45,13 @@ RowMask RowMasks::AtMost(int64_t key) const {
 RowMask RowMasks::Among(std::span<const uint32_t> levels) const {
   RowMask rows = 0;
   if (levels.size() < keys_.size()) {
-    for (const int64_t level : levels) rows |= AtMost(level) ^ AtMost(level - 1);
+    for (const uint32_t level : levels) {
+      rows |= AtMost(OrderedBits(level)) ^ AtMost(OrderedBits(level) - 1);
+    }
   } else {
     for (size_t i = 0; i < keys_.size(); ++i) {
-      if (std::ranges::binary_search(levels, keys_[i])) rows |= below_[i + 1] ^ below_[i];
+      if (std::ranges::binary_search(levels, keys_[i], {}, OrderedBits<uint32_t>))
+        rows |= below_[i + 1] ^ below_[i];
     }
   }
   return rows;
@@ -73,8 +68,9 @@ void RowMasks::Route(const TreeIndex& tree, uint32_t node, std::span<RowMask> br
     }
     branches[larger] = rest;
   } else {
-    branches[0] = AtMost(type == v1::COLUMN_TYPE_NUMBER ? KeyOf(tree.threshold(node))
-                                                        : tree.integer_threshold(node));
+    branches[0] =
+        AtMost(type == v1::COLUMN_TYPE_NUMBER ? OrderedBits(tree.threshold(node))
+                                              : OrderedBits(tree.integer_threshold(node)));
     branches[1] = rest & ~branches[0];
   }
   branches[tree.missing_branch(node)] |= missing_;

@@ -27,11 +27,11 @@ class RowMasks {
   void Route(const TreeIndex& tree, uint32_t node, std::span<RowMask> branches) const;
 
  private:
-  RowMask AtMost(int64_t key) const;
+  RowMask AtMost(uint64_t key) const;
   RowMask Among(std::span<const uint32_t> levels) const;
 
-  // The distinct values present, ascending, as integers of the same order.
-  std::vector<int64_t> keys_;
+  // The distinct values present, ascending, as OrderedBits.
+  std::vector<uint64_t> keys_;
   // For each key, and one past the last, the rows with a smaller one.
   std::vector<RowMask> below_;
   RowMask missing_ = 0;

@@ -89,6 +89,13 @@ bool Improves(const Recipe& recipe, const v1::TrainingHistory& history) {
     return latest.errors() == 0 || latest.training_accuracy() > kept.training_accuracy();
   }
   if (recipe.options().patience() == 0 || !latest.has_validation_loss()) return true;
+  if (recipe.classes() > 0 && recipe.message().options().metric() == v1::METRIC_UNSPECIFIED) {
+    // Accuracy alone follows the luck of a few rows, and the loss alone turns up too early.
+    const auto merit = [](const v1::Epoch& epoch) {
+      return 2 * epoch.validation_score() - epoch.validation_loss();
+    };
+    return merit(latest) > merit(kept);
+  }
   if (latest.validation_score() == kept.validation_score()) {
     return latest.validation_loss() < kept.validation_loss();
   }

@@ -98,13 +98,17 @@ void FillMlpDefaults(int64_t rows, bool classifies, v1::NetworkOptions& options)
   const bool adam = options.optimizer() == v1::OPTIMIZER_ADAM;
   if (!options.has_learning_rate()) options.set_learning_rate(adam ? 0.003 : 0.01);
   if (!options.has_momentum()) options.set_momentum(0.9);
-  if (!options.has_weight_decay()) options.set_weight_decay(adam ? 0.01 : 0);
   if (!options.has_dropout()) options.set_dropout(0);
   if (!options.has_batch_size()) {
     options.set_batch_size(std::bit_floor(std::clamp<uint64_t>(rows / 32, 32, 256)));
   }
   if (!options.has_epochs()) options.set_epochs(200);
-  if (!options.has_patience()) options.set_patience(16);
+  const int64_t steps = std::max<int64_t>(rows / options.batch_size(), 1);
+  if (!options.has_patience()) options.set_patience(std::clamp<int64_t>(500 / steps, 10, 40));
+  // Decay acts at every step; this much forgets a weight in about a hundred epochs.
+  if (!options.has_weight_decay()) {
+    options.set_weight_decay(adam ? std::min<int64_t>(3000 / steps, 100) / 1000.0 : 0);
+  }
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ float AverageShare(const Schedule& schedule, int64_t step) {
 void UpdateSlice(const Recipe& recipe, const GradientSum& gradient, size_t slice, size_t slices,
                  TrainingState& state) {
   const Shape& shape = recipe.shape();
-  const UpdateRule rule = RuleAt(recipe, state.progress.steps());
+  UpdateRule rule = RuleAt(recipe, state.progress.steps());
   const auto update = [&](size_t offset, size_t size, Addends addends) {
     UpdateWeights(rule, addends,
                   {{state.weights.data() + offset, size},
@@ -64,7 +64,8 @@ void UpdateSlice(const Recipe& recipe, const GradientSum& gradient, size_t slice
   const Range lines = Range{0, static_cast<int64_t>(shape.dense_size() / line)}.Part(slice, slices);
   const size_t offset = lines.begin * line, size = lines.size() * line;
   gradient.WithDense(offset, [&](Addends parts) { update(offset, size, parts); });
-  gradient.ForEachIndicator(slice, slices, [&](uint32_t indicator, Addends rows) {
+  gradient.ForEachIndicator(slice, slices, [&, rate = rule.rate](uint32_t indicator, Addends rows) {
+    rule.rate = rate * recipe.IndicatorPace(indicator);
     update(shape.dense_size() + indicator * stride, stride, rows);
   });
 

@@ -16,6 +16,10 @@ namespace {
 constexpr int64_t kPerceptronStepRows = 128;
 // More rows than this at a time would push a layer's activations out of the cache.
 constexpr int64_t kMostPassRows = 256;
+// Adam takes a full step however few rows are behind it, so a column with thousands of levels would
+// be learned by heart before the others were learned at all.
+constexpr int kFullPaceIndicators = 32;
+constexpr double kSlowestPace = 1.0 / 256;
 
 std::vector<size_t> Widths(const v1::NetworkOptions& options, int classes) {
   std::vector<size_t> widths(options.hidden().begin(), options.hidden().end());
@@ -66,7 +70,15 @@ Recipe::Recipe(v1::NetworkRecipe message, int classes)
       classes_(classes == 1 ? 2 : classes),
       encoder_(message_.frame()),
       shape_(encoder_, Widths(options(), classes), options().activation()),
-      schedule_(ScheduleSizes(message_, encoder_)) {}
+      schedule_(ScheduleSizes(message_, encoder_)) {
+  for (const Encoder::Feature& feature : encoder_.features()) {
+    const int count = feature.encoding.category().share_size();
+    // SGD's steps already shrink with the rows behind them.
+    const bool slowed = count > kFullPaceIndicators && options().optimizer() == v1::OPTIMIZER_ADAM;
+    indicator_paces_.insert(indicator_paces_.end(), count,
+                            slowed ? std::max(1.0 * kFullPaceIndicators / count, kSlowestPace) : 1);
+  }
+}
 
 size_t Recipe::pass_rows() const {
   return std::clamp<int64_t>(schedule_.largest_micro_batch(), 32, kMostPassRows);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/net/encoder.h"
@@ -38,6 +39,8 @@ class Recipe {
   const Encoder& encoder() const { return encoder_; }
   const Shape& shape() const { return shape_; }
   const Schedule& schedule() const { return schedule_; }
+  // The share of the learning rate that an indicator's row gets.
+  float IndicatorPace(size_t indicator) const { return indicator_paces_[indicator]; }
   // How many rows go through the layers at a time.
   size_t pass_rows() const;
   // Whether an epoch ends with a look at some rows, and the best epoch's weights are kept.
@@ -56,6 +59,7 @@ class Recipe {
   Encoder encoder_;
   Shape shape_;
   Schedule schedule_;
+  std::vector<float> indicator_paces_;
 };
 
 }  // namespace hornbeam

@@ -8,7 +8,7 @@ hornbeam_headers(cli <CLI/CLI.hpp> <nlohmann/json.hpp>)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(hornbeam ${sources})
 target_link_libraries(hornbeam PRIVATE hornbeam_client hornbeam_coordinator hornbeam_report
-                                       hornbeam_worker CLI11::CLI11)
+                                       hornbeam_onnx hornbeam_worker CLI11::CLI11)
 target_precompile_headers(hornbeam REUSE_FROM hornbeam_headers_cli)
 set_target_properties(hornbeam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_source_files_properties(command.cc PROPERTIES COMPILE_DEFINITIONS

@@ -12,5 +12,7 @@ void AddExplainCommand(CommandLine& line);
 void AddShowCommand(CommandLine& line);
 void AddSplitsCommand(CommandLine& line);
 void AddInspectCommand(CommandLine& line);
+void AddCompareCommand(CommandLine& line);
+void AddExportCommand(CommandLine& line);
 
 }  // namespace hornbeam

@@ -15,5 +15,7 @@ int main(int argc, char** argv) {
   hornbeam::AddShowCommand(line);
   hornbeam::AddSplitsCommand(line);
   hornbeam::AddInspectCommand(line);
+  hornbeam::AddCompareCommand(line);
+  hornbeam::AddExportCommand(line);
   return line.Run(argc, argv);
 }

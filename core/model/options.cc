@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "core/model/scores.h"
 #include "core/net/network_options.h"
@@ -31,14 +32,14 @@ bool HasNetwork(v1::ModelKind kind) {
 }
 
 // Refuses the first option of the group `given` that `kept` has lost.
-absl::Status CheckKept(const Message& given, const Message& kept, v1::ModelKind kind) {
+absl::Status CheckKept(const Message& given, const Message& kept, std::string_view models) {
   std::vector<const FieldDescriptor*> given_fields, kept_fields;
   given.GetReflection()->ListFields(given, &given_fields);
   kept.GetReflection()->ListFields(kept, &kept_fields);
   for (const FieldDescriptor* field : given_fields) {
     if (std::ranges::count(kept_fields, field) > 0) continue;
     const std::string flag = absl::StrReplaceAll(field->name(), {{"_", "-"}, {"method", "prune"}});
-    return BadInput("--", flag, " does not apply to --model ", ModelName(kind));
+    return BadInput("--", flag, " does not apply to ", models);
   }
   return absl::OkStatus();
 }
@@ -116,15 +117,27 @@ v1::TrainOptions ApplicableOptions(v1::TrainOptions options) {
   return options;
 }
 
+absl::Status CheckApplicable(v1::TrainOptions options, std::span<const v1::ModelKind> kinds) {
+  v1::TrainOptions kept;
+  std::vector<std::string_view> names;
+  for (const v1::ModelKind kind : kinds) {
+    options.set_model(kind);
+    kept.MergeFrom(ApplicableOptions(options));
+    names.push_back(ModelName(kind));
+  }
+  const std::string models =
+      (kinds.size() > 1 ? "--models " : "--model ") + absl::StrJoin(names, ",");
+  HB_RETURN_IF_ERROR(CheckKept(options.tree(), kept.tree(), models));
+  HB_RETURN_IF_ERROR(CheckKept(options.prune(), kept.prune(), models));
+  HB_RETURN_IF_ERROR(CheckKept(options.forest(), kept.forest(), models));
+  return CheckKept(options.network(), kept.network(), models);
+}
+
 absl::Status CheckOptions(const v1::TrainOptions& options) {
   if (!v1::ModelKind_IsValid(options.model())) return BadInput("--model is not a known model");
   if (!v1::Metric_IsValid(options.metric())) return BadInput("--metric is not a known metric");
   const v1::ModelKind kind = KindOrDefault(options.model());
-  const v1::TrainOptions kept = ApplicableOptions(options);
-  HB_RETURN_IF_ERROR(CheckKept(options.tree(), kept.tree(), kind));
-  HB_RETURN_IF_ERROR(CheckKept(options.prune(), kept.prune(), kind));
-  HB_RETURN_IF_ERROR(CheckKept(options.forest(), kept.forest(), kind));
-  HB_RETURN_IF_ERROR(CheckKept(options.network(), kept.network(), kind));
+  HB_RETURN_IF_ERROR(CheckApplicable(options, {&kind, 1}));
   HB_RETURN_IF_ERROR(CheckShare("--validation-fraction", options.validation_fraction()));
   HB_RETURN_IF_ERROR(CheckShare("--test-fraction", options.test_fraction()));
   if (options.folds() < 0 || options.folds() == 1) return BadInput("--folds must be at least 2");

@@ -85,13 +85,15 @@ void SkipOrdinal(Scanner& scanner) {
   }
 }
 
-// Nov 11, 2007
+// Nov 11, 2007 and Nov-2007.
+
 Readings<Instant> TakeMonthNameFirst(Scanner& scanner) {
   const int month = scanner.TakeName(kMonths);
   scanner.Skip(" .-/");
-  const Field day = scanner.TakeField(2);
+  const Field day = scanner.TakeField(4);
+  if (day.digits == 4) return OneReading(Midnight(day, month, 1));
   SkipOrdinal(scanner);
-  if (month == 0 || absl::ascii_isdigit(scanner.next())) return {};
+  if (month == 0 || day.digits > 2) return {};
   scanner.Skip(" ,-/");
   return OneReading(Midnight(scanner.TakeField(4), month, day.value));
 }

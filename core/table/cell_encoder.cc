@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "core/table/column_storage.h"
+#include "core/table/text_keys.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
 
@@ -102,27 +103,14 @@ bool MissingSpellings::Contains(std::string_view text) const {
          std::ranges::find(numbers_, number) != numbers_.end();
 }
 
-std::optional<std::string> ValueKey(std::string_view text) {
-  if (const std::optional<bool> boolean = ParseBoolean(text)) return *boolean ? "1" : "0";
-  if (const NumberText number = ParseNumberText(text); number.any() && number.unit.empty()) {
-    return number.first().whole ? absl::StrCat(number.first().integer)
-                                : FormatNumber(number.first().value);
-  }
-  if (const Readings<Instant> date = ParseDateText(text); date.any() && !date.ambiguous()) {
-    return absl::StrCat("@", date.first().seconds, ".", date.first().nanos);
-  }
-  return {};
-}
-
 CellEncoder::CellEncoder(const v1::ColumnSpec& spec, std::span<const std::string> missing)
     : spec_(&spec), missing_(AllSpellings(spec, missing)) {
   code_of_level_.reserve(spec.levels_size());
   for (int32_t code = 0; code < spec.levels_size(); ++code) {
     code_of_level_.emplace(spec.levels(code), code);
-    if (std::optional<std::string> key = ValueKey(spec.levels(code))) {
-      const auto [entry, added] = code_of_value_.emplace(*std::move(key), code);
-      if (!added) entry->second = spec.levels_size();
-    }
+    if (!IsAscii(spec.levels(code))) code_of_look_.emplace(LookKey(spec.levels(code)), code);
+    const auto [entry, added] = code_of_value_.emplace(ValueKey(spec.levels(code)), code);
+    if (!added) entry->second = spec.levels_size();
   }
 }
 
@@ -212,12 +200,13 @@ std::optional<Number> CellEncoder::EncodeCategory(std::string_view text) const {
     return Number::Whole(level->second);
   }
   if (missing_.Contains(text)) return {};
-  if (const auto key = code_of_value_.empty() ? std::nullopt : ValueKey(text)) {
-    if (const auto level = code_of_value_.find(*key); level != code_of_value_.end()) {
-      return Number::Whole(level->second);
-    }
-  }
-  return Number::Whole(spec_->levels_size());
+  const std::string look = LookKey(text);
+  if (const auto level = code_of_level_.find(look); level != code_of_level_.end())
+    return Number::Whole(level->second);
+  if (const auto level = code_of_look_.find(look); level != code_of_look_.end())
+    return Number::Whole(level->second);
+  const auto level = code_of_value_.find(ValueKey(text));
+  return Number::Whole(level != code_of_value_.end() ? level->second : spec_->levels_size());
 }
 
 CellEncoder::Value CellEncoder::EncodeNumber(std::string_view text, const CellContext& context,
@@ -262,8 +251,10 @@ CellEncoder::Value CellEncoder::EncodeDate(std::string_view text, const CellCont
 
 CellEncoder::Value CellEncoder::EncodeWord(std::string_view text, CellFindings& findings) const {
   if (!spec_->words_are_missing() && !IsPlaceholder(text)) {
-    return BadInput("is not a ", spec_->type() == v1::COLUMN_TYPE_TIMESTAMP ? "date" : "number",
-                    "; mend it, or pass it to --missing if it stands for no value");
+    return BadInput(
+        "is not a ",
+        spec_->type() == v1::COLUMN_TYPE_TIMESTAMP ? "date such as 2024-01-31" : "number",
+        "; mend it, or pass it to --missing if it stands for no value");
   }
   if (findings.word_cells++ == 0) findings.first_word = text;
   return std::nullopt;

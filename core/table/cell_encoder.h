@@ -94,12 +94,10 @@ class CellEncoder {
   const v1::ColumnSpec* spec_;
   MissingSpellings missing_;
   absl::flat_hash_map<std::string_view, int32_t> code_of_level_;
+  // By LookKey, for the levels that are not ASCII.
+  absl::flat_hash_map<std::string, int32_t> code_of_look_;
   // By ValueKey. A key that two levels share maps to the unseen code.
   absl::flat_hash_map<std::string, int32_t> code_of_value_;
 };
-
-// One spelling for all that mean the same number, boolean or date: 7, 007 and 7.0; TRUE and 1.
-// Nothing for other text.
-std::optional<std::string> ValueKey(std::string_view text);
 
 }  // namespace hornbeam

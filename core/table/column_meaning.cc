@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "core/table/text_keys.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
 
@@ -128,10 +129,10 @@ void DescribeCategories(const ColumnSurvey& survey, ColumnMeaning& meaning) {
   const int64_t values = std::max(survey.numbers - CountCodes(survey), survey.dates);
   const int64_t others = survey.present() - values;
   if (others == 0 && survey.zero_padded) {
-    Note(meaning, " is read as categories, as ", survey.zero_padded->Describe(),
+    Note(meaning, " is read as text, as ", survey.zero_padded->Describe(),
          " has a leading zero; name it in --numeric if it holds quantities.");
   } else if (others > 0 && values >= others && !NameStrays(survey).empty()) {
-    Note(meaning, " is read as categories, as it has ", Counted(others, "cell"), " of text",
+    Note(meaning, " is read as text, as it has ", Counted(others, "cell"), " with words",
          NameStrays(survey), "; name it in --numeric to read them as missing.");
   }
 }
@@ -145,6 +146,20 @@ bool IsNaAPlace(const absl::flat_hash_set<std::string>& others) {
   // A few others, such as "unknown", leave them codes.
   const auto codes = static_cast<size_t>(std::ranges::count_if(others, is_code));
   return codes > 0 && 5 * codes >= 4 * others.size();
+}
+
+// Of spellings that look the same, keeps the usual one, or else the first in byte order.
+void MergeLookAlikes(absl::flat_hash_set<std::string>& texts) {
+  std::vector<std::pair<std::string, std::string>> unusual;
+  for (const std::string& text : texts) {
+    if (IsAscii(text)) continue;
+    if (std::string key = LookKey(text); key != text) unusual.emplace_back(std::move(key), text);
+  }
+  std::ranges::sort(unusual);
+  for (size_t i = 0; i < unusual.size(); ++i) {
+    const auto& [key, text] = unusual[i];
+    if (texts.contains(key) || (i > 0 && unusual[i - 1].first == key)) texts.erase(text);
+  }
 }
 
 void SortLevels(std::vector<std::string>& texts) {
@@ -186,7 +201,8 @@ v1::ColumnType ChooseType(const ColumnSurvey& survey, Declared declared) {
                                                                    : v1::COLUMN_TYPE_CATEGORY;
   }
   const int64_t numbers = survey.numbers - CountCodes(survey);
-  const bool codes = survey.zero_padded && !survey.has_fraction;
+  // A leading zero marks codes, unless it is as rare as a slip of the hand.
+  const bool codes = 200 * survey.zero_padded_cells >= survey.numbers && !survey.has_fraction;
   if (!forced && survey.present() > 0 && (numbers == 0 || codes || !AreStrays(survey, numbers)))
     return v1::COLUMN_TYPE_CATEGORY;
   return survey.has_large_integer && !survey.has_fraction ? v1::COLUMN_TYPE_INTEGER
@@ -230,6 +246,7 @@ absl::StatusOr<Levels> FindLevels(const ScannedTable& table, int column,
       if (absl::StrContains(text, ' ')) levels.cells_with_spaces += counts[code];
     }
   }
+  if (seen.size() <= kMaxLevels) MergeLookAlikes(seen);
   if (na_cells > 0 && IsNaAPlace(seen)) {
     seen.emplace("NA");
     levels.cells += na_cells;
@@ -239,10 +256,19 @@ absl::StatusOr<Levels> FindLevels(const ScannedTable& table, int column,
   return levels;
 }
 
-absl::StatusOr<Column> EncodeBlock(const ScannedTable& table, int column, size_t block,
+void NoteCaseTwins(const std::vector<std::string>& levels, ColumnMeaning& meaning) {
+  absl::flat_hash_map<std::string, std::string_view> first_spelling;
+  for (const std::string& level : levels) {
+    const auto [entry, added] = first_spelling.emplace(FoldCase(level), level);
+    if (added) continue;
+    return Note(meaning, " has both ", Quoted(entry->second), " and ", Quoted(level),
+                ", which differ only in letter case and count as different values.");
+  }
+}
+
+absl::StatusOr<Column> EncodePiece(const ScannedTable& table, size_t block, const Piece& piece,
                                    const CellEncoder& encoder,
                                    std::optional<Convention> convention) {
-  HB_ASSIGN_OR_RETURN(const Piece piece, table.Get(column, block));
   CellFindings findings;
   return encoder.Encode(piece,
                         {.convention = convention,

@@ -54,8 +54,11 @@ struct Levels {
 absl::StatusOr<Levels> FindLevels(const ScannedTable& table, int column,
                                   const MissingSpellings& missing);
 
-// One of the column's pieces as `encoder` reads it.
-absl::StatusOr<Column> EncodeBlock(const ScannedTable& table, int column, size_t block,
+// Adds a notice if two of `levels` differ only in letter case.
+void NoteCaseTwins(const std::vector<std::string>& levels, ColumnMeaning& meaning);
+
+// A piece of one of the table's blocks as `encoder` reads it.
+absl::StatusOr<Column> EncodePiece(const ScannedTable& table, size_t block, const Piece& piece,
                                    const CellEncoder& encoder,
                                    std::optional<Convention> convention);
 

@@ -1,13 +1,10 @@
 #include "core/table/column_names.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "core/table/text_keys.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
 
@@ -42,17 +39,6 @@ bool IsPositionalName(std::string_view name) {
 }
 
 }  // namespace
-
-std::string FoldCase(std::string_view text) {
-  if (std::ranges::all_of(text, absl::ascii_isascii)) return absl::AsciiStrToLower(text);
-  utf8proc_uint8_t* folded = nullptr;
-  const auto options =
-      static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE);  // NOLINT
-  const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                             std::ssize(text), &folded, options);
-  const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
-  return size < 0 ? std::string(text) : std::string(reinterpret_cast<const char*>(folded), size);
-}
 
 ColumnNames::ColumnNames(const SourceHeader& header) : header_(header) {
   for (int column = 0; column < std::ssize(header.columns); ++column) {

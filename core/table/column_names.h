@@ -12,9 +12,6 @@
 
 namespace hornbeam {
 
-// One spelling for names that differ only in letter case.
-std::string FoldCase(std::string_view text);
-
 class ColumnNames {
  public:
   // `header` must outlive this.

@@ -104,6 +104,7 @@ void ColumnSurvey::AddNumberText(std::string_view text, const NumberText& number
   has_fraction |= !value.whole;
   has_large_integer |= value.whole && IsLarge(value.integer);
   if (number.zero_padded && !zero_padded) zero_padded = example();
+  if (number.zero_padded) zero_padded_cells += cells;
   if (!value.whole && !overlong && text.find_first_not_of("-0123456789") == std::string_view::npos)
     overlong = example();
 

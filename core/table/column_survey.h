@@ -64,6 +64,7 @@ class ColumnSurvey {
   bool has_fraction = false;
   bool has_large_integer = false;
   std::optional<CellExample> zero_padded;
+  int64_t zero_padded_cells = 0;
   // Digits only, and too many for 64 bits.
   std::optional<CellExample> overlong;
   ConventionEvidence decimal_mark;

@@ -25,6 +25,14 @@ struct OddRow {
   int cells = 0;
 };
 
+int64_t CountLines(std::string_view text) {
+  const char end = absl::StrContains(text.substr(0, FirstLineSize(text)), '\n') ? '\n' : '\r';
+  int64_t lines = 0;
+  for (size_t at = text.find(end); at != std::string_view::npos; at = text.find(end, at + 1))
+    ++lines;
+  return lines;
+}
+
 class CsvBlock final : public Block {
  public:
   CsvBlock(CsvFile& file, std::shared_ptr<arrow::Buffer> text, int64_t offset)
@@ -42,6 +50,7 @@ class CsvBlock final : public Block {
       HB_ASSIGN_OR_RETURN(const std::vector<OddRow> still_odd, Parse(mended));
       if (!still_odd.empty()) return Ragged(odd_rows[0]);
     }
+    HB_RETURN_IF_ERROR(CheckQuotes(text));
     text_.reset();
     FindRowsToSkip();
     return absl::OkStatus();
@@ -96,6 +105,34 @@ class CsvBlock final : public Block {
                      file_.options.no_header ? "first row" : "header", " has ", width(), ": ",
                      Quoted(row.text),
                      spans_lines ? "; is a closing quote missing?" : "; mend or delete it"));
+  }
+
+  // A stray quote at the start of a cell swallows the rows up to the next quote, and the parser
+  // takes that as one cell. What gives it away is that text follows the closing quote.
+  absl::Status CheckQuotes(std::string_view text) const {
+    if (!absl::StrContains(text, '"') || CountLines(text) <= parser_->num_rows())
+      return absl::OkStatus();
+    const auto ends_cell = [&](char c) {
+      return c == file_.layout.delimiter || c == '\n' || c == '\r';
+    };
+    for (size_t open = text.find('"'); open != std::string_view::npos;) {
+      size_t close = open;
+      if (open == 0 || ends_cell(text[open - 1])) {
+        close = text.find('"', open + 1);
+        while (close != std::string_view::npos && text[close + 1] == '"')
+          close = text.find('"', close + 2);
+        if (close == std::string_view::npos) break;
+        const bool runs_on = !ends_cell(text[text.find_first_not_of(' ', close + 1)]);
+        if (runs_on &&
+            text.substr(open, close - open).find_first_of("\r\n") != std::string_view::npos) {
+          return file_.ErrorAt(offset_ + static_cast<int64_t>(open),
+                               "a quote opens in this row and is not closed; remove it, or double "
+                               "it inside a quoted cell");
+        }
+      }
+      open = text.find('"', close + 1);
+    }
+    return absl::OkStatus();
   }
 
   // `text` with each odd row made to fit, or left out if it is blank.

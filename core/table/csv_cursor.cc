@@ -46,8 +46,8 @@ class CsvCursor final : public BlockCursor {
              !HasLines(pending(), options.read.skip_lines + kHeadLines));
 
     const std::string_view head = pending().substr(0, pending().find_last_of("\r\n") + 1);
-    if (absl::StrContains(pending().substr(0, 256), '\0') || pending().starts_with("\xff\xfe") ||
-        pending().starts_with("\xfe\xff")) {
+    if (std::ranges::count(pending().substr(0, 64), '\0') > 2 ||
+        pending().starts_with("\xff\xfe") || pending().starts_with("\xfe\xff")) {
       return BadInput(
           "this is not CSV in UTF-8, Parquet or Arrow; if it is Unicode text from Windows, pass "
           "--encoding UTF-16");

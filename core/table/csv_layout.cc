@@ -8,8 +8,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "core/table/column_names.h"
 #include "core/table/csv_rows.h"
+#include "core/table/text_keys.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
 
@@ -176,6 +176,11 @@ bool HasRowNames(const CsvRow& header, Rows data) {
          std::ranges::any_of(data, [](const CsvRow& row) { return !row.cells.back().empty(); });
 }
 
+bool SaysNoValue(std::string_view cell) {
+  const std::string word = absl::AsciiStrToLower(cell);
+  return word == "none" || word == "unknown" || word == "missing";
+}
+
 enum class SecondRow { kData, kDoubtful, kLabels };
 
 // Whether the first of `rows` holds units or more names: words where the rows below have values.
@@ -185,7 +190,7 @@ SecondRow JudgeSecondRow(Rows rows) {
   for (size_t column = 0; column < rows[0].cells.size(); ++column) {
     const std::string& cell = rows[0].cells[column];
     if (IsMissingText(cell) || IsPlaceholder(cell)) continue;
-    if (IsValue(cell) || Recurs(cell, below, column)) return SecondRow::kData;
+    if (IsValue(cell) || SaysNoValue(cell) || Recurs(cell, below, column)) return SecondRow::kData;
     if (HoldsValues(below, column) && !absl::ascii_isdigit(cell[0])) {
       ++words_over_values;
       bracketed += cell[0] == '(' || cell[0] == '[';

@@ -7,7 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/table/batch_reader.h"
 #include "core/table/cell_encoder.h"
-#include "core/table/column_names.h"
+#include "core/table/text_keys.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
 

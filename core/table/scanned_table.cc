@@ -54,6 +54,16 @@ absl::StatusOr<Piece> ScannedTable::Get(int column, size_t block) const {
                Dictionary(std::move(bytes), std::move(ends))};
 }
 
+absl::StatusOr<StoredColumn> ScannedTable::Replace(int column, size_t block, const Piece& piece,
+                                                   const Column& encoded) {
+  const StoredPiece stored = std::exchange(pieces_[column][block], {});
+  const auto address = [](auto values) -> const void* { return values.data(); };
+  // Most numbers come through encoding untouched, and need not be written out twice.
+  if (blocks_[block].dropped.empty() && encoded.Visit(address) == piece.values.Visit(address))
+    return stored.values;
+  return store_.Put(encoded);
+}
+
 bool ScannedTable::IsAllText(int column) const {
   return std::ranges::all_of(
       pieces_[column], [](const StoredPiece& piece) { return piece.kind == Piece::Kind::kText; });

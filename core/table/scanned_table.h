@@ -31,6 +31,9 @@ class ScannedTable {
   // Without the dropped rows.
   absl::StatusOr<Piece> Get(int column, size_t block) const;
   bool IsAllText(int column) const;
+  // Stores `encoded` in place of the piece that it was made from, and frees that.
+  absl::StatusOr<StoredColumn> Replace(int column, size_t block, const Piece& piece,
+                                       const Column& encoded);
   void Release(int column, size_t block) { pieces_[column][block] = {}; }
   void Release(int column) { pieces_[column] = {}; }
 

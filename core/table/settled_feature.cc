@@ -89,9 +89,8 @@ absl::StatusOr<bool> HoldsUniqueWholeNumbers(const ScannedTable& table, int colu
 absl::Status JudgeNumbers(const ScannedTable& table, int column, SettledColumn& settled) {
   HB_ASSIGN_OR_RETURN(const bool counts_rows, CountsRows(table, column));
   if (counts_rows) {
-    settled.unusable = IsNamedAsIdentifier(settled.meaning.spec.name())
-                           ? "identifiers (row numbers)"
-                           : "row numbers";
+    settled.unusable =
+        IsNamedAsIdentifier(settled.meaning.spec.name()) ? "identifiers" : "row numbers";
   } else if (IsNamedAsIdentifier(settled.meaning.spec.name()) ||
              IsNamedAsIndex(table.header(), column)) {
     HB_ASSIGN_OR_RETURN(const bool unique, HoldsUniqueWholeNumbers(table, column));
@@ -123,6 +122,7 @@ absl::Status JudgeCategories(const Settling& settling, int column, SettledColumn
     std::ranges::sort(levels.texts);
     levels.texts.erase(std::ranges::unique(levels.texts).begin(), levels.texts.end());
   }
+  if (settled.unusable.empty()) NoteCaseTwins(levels.texts, settled.meaning);
   for (std::string& text : levels.texts) settled.meaning.spec.add_levels(std::move(text));
   return absl::OkStatus();
 }
@@ -158,10 +158,11 @@ absl::Status JudgeFeature(const Settling& settling, int column, SettledColumn& s
 absl::Status EncodeColumn(const Settling& settling, int column, SettledColumn& settled) {
   const CellEncoder encoder(settled.meaning.spec, {});
   for (size_t block = 0; block < settling.table.blocks(); ++block) {
-    HB_ASSIGN_OR_RETURN(const Column values, EncodeBlock(settling.table, column, block, encoder,
+    HB_ASSIGN_OR_RETURN(const Piece piece, settling.table.Get(column, block));
+    HB_ASSIGN_OR_RETURN(const Column values, EncodePiece(settling.table, block, piece, encoder,
                                                          settled.meaning.convention));
-    HB_ASSIGN_OR_RETURN(settled.parts.emplace_back(), settling.store.Put(values));
-    settling.table.Release(column, block);
+    HB_ASSIGN_OR_RETURN(settled.parts.emplace_back(),
+                        settling.table.Replace(column, block, piece, values));
   }
   return absl::OkStatus();
 }

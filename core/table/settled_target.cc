@@ -3,8 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "core/table/column_names.h"
 #include "core/table/column_storage.h"
 #include "core/table/settled_column.h"
 #include "core/table/value_format.h"
@@ -43,18 +41,6 @@ void MergeEqualNumbers(std::vector<std::string>& labels) {
   labels.erase(std::ranges::unique(labels, same).begin(), labels.end());
 }
 
-void NoteLabelsThatDifferInCase(const std::vector<std::string>& labels, ColumnMeaning& meaning) {
-  absl::flat_hash_map<std::string, std::string_view> first_spelling;
-  for (const std::string& label : labels) {
-    const auto [entry, added] = first_spelling.emplace(FoldCase(label), label);
-    if (added) continue;
-    meaning.notices.push_back(
-        absl::StrCat("The labels ", Quoted(entry->second), " and ", Quoted(label),
-                     " differ only in letter case, and count as different classes."));
-    return;
-  }
-}
-
 absl::StatusOr<ColumnMeaning> DescribeClasses(const ColumnSurvey& survey,
                                               const Settling& settling) {
   ScannedTable& table = settling.table;
@@ -87,7 +73,7 @@ absl::StatusOr<ColumnMeaning> DescribeClasses(const ColumnSurvey& survey,
   }
   if (settling.plan.declared[column] != Declared::kCategorical && survey.words == 0)
     MergeEqualNumbers(levels.texts);
-  NoteLabelsThatDifferInCase(levels.texts, meaning);
+  NoteCaseTwins(levels.texts, meaning);
   meaning.spec.mutable_levels()->Assign(levels.texts.begin(), levels.texts.end());
   return meaning;
 }
@@ -150,8 +136,9 @@ absl::StatusOr<SettledColumn> SettleTarget(const Settling& settling) {
                                           : DescribeQuantities(survey, settling, column));
   const CellEncoder encoder(target.meaning.spec, {});
   for (size_t block = 0; block < table.blocks(); ++block) {
+    HB_ASSIGN_OR_RETURN(const Piece piece, table.Get(column, block));
     HB_ASSIGN_OR_RETURN(const Column values,
-                        EncodeBlock(table, column, block, encoder, target.meaning.convention));
+                        EncodePiece(table, block, piece, encoder, target.meaning.convention));
     HB_RETURN_IF_ERROR(
         CheckFinite(values, name, [&](size_t row) { return table.RowNumber(block, row); }));
     HB_ASSIGN_OR_RETURN(target.parts.emplace_back(),

@@ -102,10 +102,8 @@ class CsvWriter final : public TableWriter {
 
  private:
   static absl::Status OutputFailure() {
-    const int error = errno;
-    const std::string message =
-        "cannot write to standard output: " + std::generic_category().message(error);
-    return error == EPIPE ? absl::CancelledError(message) : absl::UnavailableError(message);
+    return absl::UnavailableError("cannot write to standard output: " +
+                                  std::generic_category().message(errno));
   }
 
   void AppendRow(std::span<const OutputValues> batch, size_t row, CsvText& text) const {

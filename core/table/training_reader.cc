@@ -208,13 +208,11 @@ class TrainingReader {
       const ColumnState& state = columns_[column];
       const std::vector<std::string>& own = state.settled.meaning.notices;
       if (plan_.roles[column] == Role::kDropped || IsPadding(column)) continue;
-      if (state.left_out) {
+      if (state.left_out)
         left_out[state.settled.unusable].push_back(Quoted(header().columns[column].name));
-      } else {
-        std::vector<std::string>& list =
-            plan_.roles[column] == Role::kFeature ? about_features : notices;
-        list.insert(list.end(), own.begin(), own.end());
-      }
+      std::vector<std::string>& list =
+          plan_.roles[column] == Role::kFeature ? about_features : notices;
+      list.insert(list.end(), own.begin(), own.end());
     }
     for (auto& [reason, names] : left_out)
       notices.push_back(LeftOutNotice(reason, std::move(names)));

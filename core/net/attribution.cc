@@ -259,13 +259,18 @@ Attribution NetworkExplainer::Attribute(std::span<const Column> features, size_t
   }
 
   const MatrixBuffer slopes = MeanFirstSlopes(network, walk, ends);
+  MatrixBuffer dense_slopes(1, shape.dense_inputs());
+  MultiplyInOrder({.left = slopes.Top(1),
+                   .right = shape.Weights(network.parameters(), 0),
+                   .out = dense_slopes.Top(1),
+                   .transposed = Transposed::kRight});
   const auto pull = [&, first = slopes.Top(1).data](const float* weights) {
     return std::transform_reduce(weights, weights + line.columns, first, 0.0);
   };
   const float* const record = entered.Top(1).data;
   const auto of_dense = [&](size_t slot) {
     const double change = record[slot] - baseline_->dense_inputs[slot];
-    return change == 0 ? 0 : change * pull(shape.Weights(network.parameters(), 0).row(slot));
+    return change == 0 ? 0 : change * dense_slopes.Top(1).data[slot];
   };
   const auto of_category = [&](size_t slot) {
     const ConstMatrix means = baseline_->category_rows.Top(shape.categories());

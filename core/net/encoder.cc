@@ -31,16 +31,16 @@ void EncodeNumbers(const Encoder::Feature& feature, const Column& column, const 
                    Matrix out) {
   const v1::NumberEncoding& number = feature.encoding.number();
   const std::span<const uint8_t> mask = column.missing_mask();
-  column.Visit([&, center = number.center(), scale = number.scale(), limit = number.limit(),
-                mean = number.mean()](auto values) {
+  column.Visit([&]<typename T>(std::span<const T> values) {
+    const double center = number.center(), scale = number.scale(), limit = number.limit();
+    const float mean = number.mean();
     const size_t flag = feature.flag_slot == 0 ? 0 : feature.flag_slot - feature.slot;
     float* slot = out.data;
     for (const size_t row : rows) {
-      const auto value = static_cast<double>(values[row]);
-      const bool missing = std::isnan(value) || (!mask.empty() && mask[row] != 0);
-      // With no flag, the number overwrites it.
-      slot[flag] = missing ? 1 : 0;
-      *slot = missing ? mean : EncodeNumber(value, center, scale, limit);
+      const bool missing = (std::is_floating_point_v<T> && std::isnan(values[row])) ||
+                           (!mask.empty() && mask[row] != 0);
+      if (flag > 0) slot[flag] = missing ? 1 : 0;
+      *slot = missing ? mean : EncodeNumber(values[row], center, scale, limit);
       slot += out.stride;
     }
   });
@@ -126,6 +126,12 @@ void Encoder::Encode(size_t feature, const Column& column, std::span<const uint3
 void Encoder::EncodeRows(std::span<const Column> features, size_t first_row, Matrix records) const {
   const auto rows = std::views::iota(first_row, first_row + records.rows);
   for (size_t i = 0; i < features_.size(); ++i) {
+    // The processor follows a few columns on its own, but not hundreds.
+    constexpr size_t kLead = 4;
+    if (i + kLead < features_.size() && records.rows > 1) {
+      features[i + kLead].Visit(
+          [&](auto values) { Prefetch(values.subspan(first_row, records.rows)); });
+    }
     EncodeFeature(features_[i], features[i], rows, records.Columns(features_[i].slot, 1));
   }
 }

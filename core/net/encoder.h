@@ -61,8 +61,10 @@ class Encoder {
 // The input for a value that is not missing.
 inline float EncodeNumber(double value, double center, double scale, double limit) {
   // Halved, the difference of two finite values is finite.
-  const double scaled = (value / 2 - center / 2) * scale * 2;
-  return scale == 0 ? 0 : static_cast<float>(std::min(std::max(scaled, -limit), limit));
+  double scaled = (value / 2 - center / 2) * scale * 2;
+  scaled = scaled > -limit ? scaled : -limit;
+  scaled = scaled < limit ? scaled : limit;
+  return scale == 0 ? 0 : static_cast<float>(scaled);
 }
 
 }  // namespace hornbeam

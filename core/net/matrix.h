@@ -2,12 +2,23 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "hwy/aligned_allocator.h"
 
 namespace hornbeam {
 
 using Floats = hwy::AlignedVector<float>;
+
+inline constexpr size_t kCacheLine = 64;
+
+// Asks for `values` to be brought into the cache.
+template <typename T>
+[[gnu::always_inline]] inline void Prefetch(std::span<T> values) {
+  if (values.empty()) return;
+  for (size_t i = 0; i < values.size(); i += kCacheLine / sizeof(T)) __builtin_prefetch(&values[i]);
+  __builtin_prefetch(&values.back());
+}
 
 // Kernels work on whole cache lines, so a row that they write has room for this many columns.
 constexpr size_t Padded(size_t columns) { return (columns + 15) / 16 * 16; }

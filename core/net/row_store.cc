@@ -13,17 +13,10 @@
 namespace hornbeam {
 namespace {
 
-constexpr size_t kCacheLine = 64;
 // Columns are turned into rows in tiles of one cache line by this many rows.
 constexpr size_t kTileRows = 256;
 // Keeps a validation row with a wild target from making every epoch's loss infinite.
 constexpr double kTargetLimit = 1e9;
-
-void Prefetch(const void* data, size_t bytes) {
-  for (size_t at = 0; at < bytes + kCacheLine - 1; at += kCacheLine) {
-    __builtin_prefetch(static_cast<const char*>(data) + at);
-  }
-}
 
 }  // namespace
 
@@ -175,8 +168,8 @@ void RowStore::Gather(std::span<const uint32_t> rows, Matrix out) const {
   const size_t lead = std::clamp<size_t>(4096 / row_bytes, 1, 16);
   for (size_t i = 0; i < rows.size() + lead; ++i) {
     if (i < rows.size()) {
-      if (byte_count_ > 0) Prefetch(&bytes_[rows[i] * byte_count_], byte_count_);
-      Prefetch(FloatsFrom(rows[i]).data, sizeof(float) * float_count_);
+      Prefetch(std::span(&bytes_[rows[i] * byte_count_], byte_count_));
+      Prefetch(std::span(FloatsFrom(rows[i]).data, float_count_));
     }
     if (i < lead) continue;
     const size_t row = rows[i - lead];

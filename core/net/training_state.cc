@@ -25,9 +25,11 @@ void DrawWeights(const Recipe& recipe, float* parameters) {
     Random random(recipe.Key(Draw::kWeights, layer));
     const Matrix weights = shape.Weights(parameters, layer);
     const size_t inputs = weights.rows + (layer == 0 ? shape.categories() : 0);
-    const bool last = layer + 1 == shape.layers();
+    const bool inner = layer > 0 && layer + 1 < shape.layers();
     // Glorot and Bengio's bound, which keeps signals and gradients at one size through the layers.
-    const double bound = (last ? 1 : gain) * std::sqrt(6.0 / (inputs + weights.columns));
+    // In a layer of a few units it would be large enough to start some of them saturated.
+    const double bound =
+        (inner ? gain : 1) * std::min(std::sqrt(6.0 / (inputs + weights.columns)), 0.6);
     FillUniformly(weights, bound, random);
     if (layer > 0) continue;
     // Biases put the units' bends at different places among the inputs.

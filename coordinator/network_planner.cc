@@ -15,6 +15,8 @@ namespace {
 
 // The state's five arrays are in a task, in its result, in use, and on the wire.
 constexpr int64_t kCopiesOfWeights = 21;
+// A float and a double, in arrays that grow.
+constexpr int64_t kBytesPerScoredValue = 20;
 // Each pass reads the whole table once an epoch.
 constexpr int kMostPasses = 4;
 // Rows this few are quicker to load again than to wait for.
@@ -53,8 +55,10 @@ int64_t NetworkPlanner::BytesNeeded(int threads, int parts, int groups) const {
   const int64_t weights = sizeof(float) * recipe_.shape().size();
   const int64_t kept = ShareTrainer::ScratchBytes(recipe_, lanes) + weights +
                        int64_t{groups} * lanes * recipe_.schedule().block_bytes();
-  const int64_t passing =
-      RowStore::LoadingBytes(table_, recipe_, threads) + kCopiesOfWeights * weights;
+  const int64_t scoring =
+      kBytesPerScoredValue * recipe_.message().validation_rows() * (recipe_.classes() + 3);
+  const int64_t passing = std::max(RowStore::LoadingBytes(table_, recipe_, threads), scoring) +
+                          kCopiesOfWeights * weights;
   // A worker's cache takes no more than three quarters of its memory.
   return kept + std::max(passing, kept / 3 + 4);
 }
@@ -78,11 +82,11 @@ NetworkPlan::Holder NetworkPlanner::Hold(const WorkerInfo& worker, const Network
   holder.share.set_lane_begin(lanes.begin);
   holder.share.set_lane_end(lanes.end);
   // Two tasks with different shares must not be on one worker at once.
-  holder.placement = {
-      .worker = worker.id,
-      .arithmetic = worker.arithmetic,
-      .memory_bytes = BytesNeeded(worker.threads, plan.parts, groups.size()),
-      .whole_worker = recipe_.schedule().lanes() > 1 || recipe_.schedule().groups() > 1};
+  const bool partial = BlockCount(holder.share) < BlockCount(recipe_.schedule().Everything());
+  holder.placement = {.worker = worker.id,
+                      .arithmetic = worker.arithmetic,
+                      .memory_bytes = BytesNeeded(worker.threads, plan.parts, groups.size()),
+                      .whole_worker = partial || 2 * lanes.size() > worker.threads};
   return holder;
 }
 

@@ -13,7 +13,7 @@ Gradient::Gradient(const Shape& shape)
       rows_(shape.indicator_stride()) {}
 
 void Gradient::Reset() {
-  loss = 0;
+  loss_ = 0;
   for (const uint32_t indicator : indicators_) row_of_[indicator] = 0;
   indicators_.clear();
 }
@@ -49,7 +49,7 @@ absl::Status Gradient::Load(const v1::NetworkGradient& message) {
     return absl::InternalError("a worker returned a gradient that does not suit the network");
   }
   Reset();
-  loss = message.loss();
+  loss_ = message.loss();
   std::copy_n(message.dense().data(), dense_.size(), dense_.data());
   for (int i = 0; i < message.indicators_size(); ++i) {
     const size_t row = RowFor(message.indicators(i));
@@ -60,7 +60,7 @@ absl::Status Gradient::Load(const v1::NetworkGradient& message) {
 
 double GradientSum::Loss() const {
   const size_t half = leaves_.size() / 2;
-  if (half == 0) return leaves_[0].loss;
+  if (half == 0) return leaves_[0].loss();
   return GradientSum(leaves_.first(half)).Loss() + GradientSum(leaves_.last(half)).Loss();
 }
 

@@ -37,12 +37,14 @@ class alignas(64) Gradient {
   }
 
   // The rows' weighted loss; not finite if the network has blown up.
-  double loss = 0;
+  double loss() const { return loss_; }
+  void AddLoss(double loss) { loss_ += loss; }
 
  private:
   uint32_t RowFor(uint32_t indicator);
 
   const Shape* shape_;
+  double loss_ = 0;
   Floats dense_;
   std::vector<uint32_t> indicators_;
   // Row 0 of `rows_` stays zero, and row i + 1 belongs to indicators_[i].

@@ -65,7 +65,7 @@ void Lane::ComputeGradient(const float* parameters, int64_t step, Gradient& grad
   ForEachPass(MicroBatch(step), [&](ConstMatrix records, ConstMatrix answers, size_t position) {
     const Dropout dropout{static_cast<float>(recipe_->options().dropout()),
                           recipe_->Key(Draw::kDropout, step, lane_, position)};
-    gradient.loss += loss_.Differentiate(answers, layers_.Forward(parameters, records, dropout));
+    gradient.AddLoss(loss_.Differentiate(answers, layers_.Forward(parameters, records, dropout)));
     layers_.Backward(parameters, records, gradient, position > 0);
   });
 }

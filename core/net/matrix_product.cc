@@ -161,9 +161,10 @@ namespace {
 
 HWY_EXPORT(MultiplyAll);
 
-// oneDNN copies its operands into cache-sized pieces, which pays once a layer outgrows the cache.
+// oneDNN copies its operands into cache-sized pieces. That pays from about 2048 x 2048 weights; below
+// it the copies, and the separate passes for bias and ReLU, cost about a tenth.
 bool SuitsLibrary(const Product& product) {
-  constexpr size_t kLargeLayer = size_t{1} << 19;
+  constexpr size_t kLargeLayer = size_t{1} << 22;
   constexpr size_t kNarrow = 64;
   const size_t weights = product.transposed == Transposed::kLeft
                              ? product.out.rows * product.out.columns

@@ -29,7 +29,8 @@ constexpr uint32_t kRowsPerIndicator = 5;
 constexpr size_t kMostIndicators = 50'000;
 // Bounds the validation predictions that each epoch gathers in one place.
 constexpr int64_t kMostValidationValues = 1 << 20;
-constexpr int64_t kFewestValidationRows = 10'000;
+constexpr int64_t kFewestValidationRows = 2000;
+constexpr int64_t kMostValidationRows = 100'000;
 
 struct Moments {
   double mean = 0;
@@ -267,7 +268,7 @@ absl::StatusOr<v1::NetworkRecipe> SurveyTable(const TableSource& table,
   recipe.set_training_rows(split.train.size());
   recipe.set_validation_rows(std::min<int64_t>(
       split.validation.size(),
-      std::max(kMostValidationValues / std::max(classes, 2), kFewestValidationRows)));
+      std::clamp(kMostValidationValues / std::max(classes, 1), kFewestValidationRows, kMostValidationRows)));
   recipe.set_mean_weight(MeanWeight(split));
   HB_ASSIGN_OR_RETURN(const int byte_features, CountByteFeatures(table));
   recipe.set_byte_features(byte_features);

@@ -91,8 +91,8 @@ TEST(MatrixProduct, AgreesWithASlowProductOnEveryTarget) {
 TEST(MatrixProduct, AgreesWithASlowProductOnLargeLayers) {
   Random random(2);
   for (const int variant : {0, 1, 2, 4, 12, 15, 20}) {
-    variant % 3 == 1 ? CheckProduct(1100, 1024, 70, variant, random)
-                     : CheckProduct(70, 1024, 1100, variant, random);
+    variant % 3 == 1 ? CheckProduct(2100, 2048, 70, variant, random)
+                     : CheckProduct(70, 2048, 2100, variant, random);
   }
 }
 

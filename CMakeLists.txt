@@ -13,6 +13,8 @@ foreach(package absl Protobuf gRPC prometheus-cpp Arrow ArrowCompute Parquet hwy
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(Libevent CONFIG REQUIRED COMPONENTS extra pthreads)
 
 include(cmake/sanitizers.cmake)
 include(cmake/targets.cmake)

@@ -42,8 +42,8 @@ JobManager::JobManager(Scheduler& scheduler, JobStore& store, CoordinatorMetrics
                        JobManagerOptions options)
     : scheduler_(scheduler), store_(store), metrics_(metrics), options_(std::move(options)) {}
 
-absl::StatusOr<v1::Job> JobManager::Create(const v1::Job& request,
-                                           std::shared_ptr<const TableSource> table) {
+absl::StatusOr<JobManager::Created> JobManager::Create(const v1::Job& request,
+                                                       std::shared_ptr<const TableSource> table) {
   absl::MutexLock store_lock(store_mutex_);
   {
     absl::MutexLock lock(mutex_);
@@ -51,7 +51,7 @@ absl::StatusOr<v1::Job> JobManager::Create(const v1::Job& request,
     if (const auto found = job_by_request_.find(request.request_id());
         found != job_by_request_.end()) {
       const v1::Job& earlier = jobs_.at(found->second)->job;
-      if (AsksTheSame(earlier, request)) return earlier;
+      if (AsksTheSame(earlier, request)) return Created{earlier, /*is_new=*/false};
       return absl::AlreadyExistsError(absl::StrCat(
           "job ", earlier.id(), " has this request id, with another table or other options"));
     }
@@ -68,7 +68,7 @@ absl::StatusOr<v1::Job> JobManager::Create(const v1::Job& request,
   metrics_.CountJob(job.state());
   LogEvent("job_queued", {{"job", job.id()}, {"table", job.table_id()}});
   Add(job, std::move(table), /*resumes=*/false);
-  return job;
+  return Created{std::move(job)};
 }
 
 void JobManager::Restore(v1::Job job, absl::StatusOr<std::shared_ptr<const TableSource>> table) {
@@ -198,10 +198,7 @@ void JobManager::End(Record& record, v1::JobState state, const absl::Status& err
   job.set_state(state);
   job.clear_waiting_reason();
   *job.mutable_end_time() = TimeUtil::GetCurrentTime();
-  if (!error.ok()) {
-    job.mutable_error()->set_code(static_cast<int>(error.code()));
-    job.mutable_error()->set_message(TerminalSafe(error.message()));
-  }
+  if (!error.ok()) *job.mutable_error() = ToJobError(error);
   if (!store_.SaveJob(job).ok()) {
     // The disk may be full. If this does not mend it, a restart only runs the job once more.
     store_.DeleteCheckpoints(job.id());

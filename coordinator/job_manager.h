@@ -32,13 +32,19 @@ struct JobManagerOptions {
 // Thread-safe. A job's creation and its end reach the store before any caller hears of them.
 class JobManager {
  public:
+  struct Created {
+    v1::Job job;
+    // False if an earlier request made it.
+    bool is_new = true;
+  };
+
   JobManager(Scheduler& scheduler, JobStore& store, CoordinatorMetrics& metrics,
              JobManagerOptions options);
   ~JobManager() { Shutdown(); }
 
   // Takes the table id, options, plan and request id of `request`. If a job already has that
   // request id, returns it. `table` is held until the job ends.
-  absl::StatusOr<v1::Job> Create(const v1::Job& request, std::shared_ptr<const TableSource> table);
+  absl::StatusOr<Created> Create(const v1::Job& request, std::shared_ptr<const TableSource> table);
   // Takes up a job from the store, oldest first. `table` matters only if the job is unfinished.
   void Restore(v1::Job job, absl::StatusOr<std::shared_ptr<const TableSource>> table);
 

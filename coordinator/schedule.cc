@@ -239,7 +239,7 @@ void Schedule::Send(Worker& worker, Run& run, TaskId id) {
   worker.runs.insert(attempt.run);
   worker.attempts.push_back(attempt);
   Recount(worker);
-  Call(worker).Start({attempt.id, run.data, task.task, attempt.threads > 1});
+  Call(worker).Start({attempt.id, run.data, task.task, attempt.threads > 1, attempt.memory_bytes});
 }
 
 void Schedule::Recall(Worker& worker, Run& run, TaskId id) {

@@ -1,3 +1,3 @@
 hornbeam_library(rpc HEADERS grpc
-  PUBLIC hornbeam_grpc hornbeam_util prometheus-cpp::pull
-  PRIVATE gRPC::grpc++_reflection)
+  PUBLIC hornbeam_grpc hornbeam_util prometheus-cpp::core
+  PRIVATE absl::log_globals gRPC::grpc++_reflection libevent::extra libevent::pthreads OpenSSL::SSL)

@@ -14,9 +14,8 @@ namespace {
 std::atomic<bool> enabled = false;
 
 bool IsBareWord(std::string_view value) {
-  return !value.empty() && std::ranges::all_of(value, [](char c) {
-    return absl::ascii_isgraph(c) && c != '"' && c != '=' && c != '\\';
-  });
+  return std::ranges::all_of(
+      value, [](char c) { return absl::ascii_isgraph(c) && c != '"' && c != '=' && c != '\\'; });
 }
 
 }  // namespace
@@ -29,6 +28,7 @@ void LogEvent(std::string_view event, std::initializer_list<LogField> fields) {
       "time=", absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone()),
       " event=", event);
   for (const LogField& field : fields) {
+    if (field.value.empty()) continue;
     absl::StrAppend(&line, " ", field.name, "=",
                     IsBareWord(field.value) ? field.value
                                             : absl::StrCat("\"", absl::CEscape(field.value), "\""));

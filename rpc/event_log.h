@@ -22,6 +22,7 @@ struct LogField {
 // The log is silent until this is called, as it should be inside `train`.
 void EnableEventLog();
 
+// A field with an empty value is left out.
 void LogEvent(std::string_view event, std::initializer_list<LogField> fields = {});
 
 }  // namespace hornbeam

@@ -25,6 +25,9 @@ class TableSource;
 // would compute different results from one task.
 inline constexpr int kProtocolVersion = 1;
 
+// The most threads that one worker can have.
+inline constexpr int kMaxThreads = 4096;
+
 // What a run's tasks can read.
 struct RunData {
   uint64_t run = 0;
@@ -41,6 +44,8 @@ struct Attempt {
   std::shared_ptr<const v1::Task> task;
   // It takes all of the worker's threads, not one.
   bool whole_worker = false;
+  // What its run needs on this worker, for this task and for what it caches.
+  int64_t memory_bytes = 0;
 };
 
 struct Outcome {

@@ -15,6 +15,7 @@ struct Cache::Slot {
   // The rest is guarded by the cache's mutex. `scope` is null once the slot has been removed.
   Scope* scope = nullptr;
   std::string key;
+  User user = 0;
   std::optional<std::list<Slot*>::iterator> use;
 };
 
@@ -24,7 +25,7 @@ Cache::Scope::~Scope() {
   for (auto next = slots_.begin(); next != slots_.end();) cache_.Remove(*(next++)->second, dropped);
 }
 
-std::shared_ptr<Cache::Slot> Cache::Scope::FindOrAdd(std::string_view key) {
+std::shared_ptr<Cache::Slot> Cache::Scope::FindOrAdd(std::string_view key, User user) {
   absl::MutexLock lock(cache_.mutex_);
   std::shared_ptr<Slot>& slot = slots_[key];
   if (slot == nullptr) {
@@ -34,12 +35,14 @@ std::shared_ptr<Cache::Slot> Cache::Scope::FindOrAdd(std::string_view key) {
   } else if (slot->use) {
     cache_.by_use_.splice(cache_.by_use_.end(), cache_.by_use_, *slot->use);
   }
+  slot->user = user;
   return slot;
 }
 
-absl::StatusOr<std::shared_ptr<void>> Cache::Scope::Lookup(std::string_view key, Maker make) {
+absl::StatusOr<std::shared_ptr<void>> Cache::Scope::Lookup(std::string_view key, User user,
+                                                           Maker make) {
   while (true) {
-    const std::shared_ptr<Slot> slot = FindOrAdd(key);
+    const std::shared_ptr<Slot> slot = FindOrAdd(key, user);
     std::shared_ptr<void> held;
     bool made_here = false;
     slot->once.Call([&] {
@@ -85,6 +88,20 @@ void Cache::Trim() {
   for (auto next = by_use_.begin(); bytes_ > limit_bytes_ && next != by_use_.end();) {
     Slot& slot = **next++;
     if (slot.made->value.use_count() == 1) Remove(slot, dropped);
+  }
+}
+
+void Cache::LimitOthers(User user, int64_t allowed_bytes) {
+  Dropped dropped;
+  absl::MutexLock lock(mutex_);
+  if (bytes_ <= allowed_bytes) return;
+  int64_t others = 0;
+  for (const Slot* slot : by_use_) others += slot->user == user ? 0 : slot->made->bytes;
+  for (auto next = by_use_.begin(); others > allowed_bytes && next != by_use_.end();) {
+    Slot& slot = **next++;
+    if (slot.user == user || slot.made->value.use_count() > 1) continue;
+    others -= slot.made->bytes;
+    Remove(slot, dropped);
   }
 }
 

@@ -21,6 +21,8 @@ class Cache {
   struct Slot;
 
  public:
+  // Tells apart the tasks that plan their memory separately.
+  using User = uint64_t;
   using Maker = absl::FunctionRef<absl::StatusOr<TaskContext::Entry>()>;
 
   // The values of one table or one run. They go when it does, and it must go before its cache.
@@ -32,13 +34,13 @@ class Cache {
     ~Scope();
 
     // Callers with one key share one successful call of `make`. A failure is not kept.
-    absl::StatusOr<std::shared_ptr<void>> Lookup(std::string_view key, Maker make);
+    absl::StatusOr<std::shared_ptr<void>> Lookup(std::string_view key, User user, Maker make);
     void Forget(std::string_view key);
 
    private:
     friend class Cache;
 
-    std::shared_ptr<Slot> FindOrAdd(std::string_view key);
+    std::shared_ptr<Slot> FindOrAdd(std::string_view key, User user);
 
     Cache& cache_;
     // Guarded by the cache's mutex.
@@ -50,6 +52,9 @@ class Cache {
   int64_t bytes() const;
   // Drops what was held when the cache went over its limit and has been let go since.
   void Trim();
+  // Drops values that others used last, until those left take no more than `allowed_bytes`. A
+  // value's size is known only once it is made, which is too late to make room for it.
+  void LimitOthers(User user, int64_t allowed_bytes);
 
  private:
   // Values are freed after the mutex is released.

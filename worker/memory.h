@@ -1,4 +1,4 @@
-// How much memory this process has, and how much it uses.
+// How much memory this process may have.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,5 @@ namespace hornbeam {
 
 // The least of the machine's memory and the limits of the process's cgroup and those above it.
 int64_t MemoryLimitBytes();
-
-int64_t ResidentBytes();
 
 }  // namespace hornbeam

@@ -19,7 +19,7 @@ absl::StatusOr<v1::TaskResult> RunTask(const v1::Task& task, TaskContext& contex
     case v1::Task::WORK_NOT_SET:
       break;
   }
-  return absl::UnimplementedError("a worker was given a task of a kind that it does not know");
+  return absl::UnimplementedError("a task is of an unknown kind, or was over 2 GiB");
 }
 
 }  // namespace hornbeam

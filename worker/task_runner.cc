@@ -43,6 +43,8 @@ class TaskRunner::Work final : public TaskContext {
       : attempt_(std::move(attempt)), scope_(std::move(scope)), memory_bytes_(memory_bytes) {}
 
   const Attempt& attempt() const { return attempt_; }
+  // A hybrid's tree and network plan their memory separately.
+  Cache::User user() const { return attempt_.run->run + attempt_.task->work_case(); }
   void Cancel() { cancelled_ = true; }
 
   const TableSource& table() const override { return *scope_->table->table; }
@@ -56,7 +58,7 @@ class TaskRunner::Work final : public TaskContext {
  private:
   absl::StatusOr<std::shared_ptr<void>> Lookup(CacheScope scope, std::string_view key,
                                                Cache::Maker make) override {
-    return Values(scope).Lookup(key, make);
+    return Values(scope).Lookup(key, user(), make);
   }
   Cache::Scope& Values(CacheScope scope) {
     return scope == CacheScope::kTable ? scope_->table->values : scope_->values;
@@ -151,6 +153,7 @@ void TaskRunner::Flush() {
 
 void TaskRunner::Execute(std::shared_ptr<Work> work) {
   const auto start = std::chrono::steady_clock::now();
+  cache_.LimitOthers(work->user(), options_.memory_bytes - work->attempt().memory_bytes);
   Outcome outcome;
   try {
     outcome.result = options_.run(*work->attempt().task, *work);

@@ -10,7 +10,8 @@
 
 namespace CLI {
 class App;
-}
+class Option;
+}  // namespace CLI
 
 namespace hornbeam {
 
@@ -27,6 +28,14 @@ struct ClusterFlags {
 // --workers, --coordinator, --threads, --plan and the credential flags, with their HORNBEAM_*
 // variables. `flags` must outlive the parse. --detach is the command's own flag.
 void AddClusterFlags(CLI::App& command, ClusterFlags& flags);
+
+// --token-file, --tls-cert, --tls-key, --tls-ca and --insecure, with their variables.
+void AddCredentialFlags(CLI::App& command, CredentialFiles& files);
+// Those, and a --coordinator that must be given.
+void AddConnectionFlags(CLI::App& command, std::string& coordinator, CredentialFiles& files);
+// A whole number from 1 to `most`.
+CLI::Option* AddCount(CLI::App& command, const std::string& name, const std::string& help, int most,
+                      int& count);
 
 // Call it before reading the table: it applies --threads to this process, fails early if there is
 // no coordinator at the address, and lets a private cluster's workers start meanwhile.

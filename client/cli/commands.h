@@ -14,5 +14,9 @@ void AddSplitsCommand(CommandLine& line);
 void AddInspectCommand(CommandLine& line);
 void AddCompareCommand(CommandLine& line);
 void AddExportCommand(CommandLine& line);
+void AddCoordinatorCommand(CommandLine& line);
+void AddWorkerCommand(CommandLine& line);
+void AddJobsCommand(CommandLine& line);
+void AddStatusCommand(CommandLine& line);
 
 }  // namespace hornbeam

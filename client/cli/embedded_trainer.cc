@@ -54,8 +54,8 @@ absl::Status EmbeddedTrainer::RunJobs(const std::shared_ptr<const TableSource>& 
   for (const JobRequest& request : requests) {
     *job.mutable_options() = request.options;
     job.set_plan(request.plan);
-    HB_ASSIGN_OR_RETURN(const v1::Job created, manager.Create(job, table));
-    ids.push_back(created.id());
+    HB_ASSIGN_OR_RETURN(const JobManager::Created created, manager.Create(job, table));
+    ids.push_back(created.job.id());
   }
 
   for (size_t index = 0; index < ids.size(); ++index) {

@@ -17,5 +17,9 @@ int main(int argc, char** argv) {
   hornbeam::AddInspectCommand(line);
   hornbeam::AddCompareCommand(line);
   hornbeam::AddExportCommand(line);
+  hornbeam::AddCoordinatorCommand(line);
+  hornbeam::AddWorkerCommand(line);
+  hornbeam::AddJobsCommand(line);
+  hornbeam::AddStatusCommand(line);
   return line.Run(argc, argv);
 }

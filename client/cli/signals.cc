@@ -57,7 +57,7 @@ std::atomic<bool> pipe_broke = false;
 void CallListeners() {
   Listeners& listeners = TheListeners();
   const absl::MutexLock lock(listeners.mutex);
-  if (listeners.stops.empty()) Die("interrupted");
+  if (listeners.stops.empty()) DieInterrupted();
   for (const auto* stop : std::views::reverse(listeners.stops)) (*stop)();
 }
 
@@ -65,7 +65,7 @@ void WatchInterrupts() {
   TEMP_FAILURE_RETRY(sem_wait(&interrupts));
   std::thread(CallListeners).detach();
   TEMP_FAILURE_RETRY(sem_wait(&interrupts));
-  Die("interrupted");
+  DieInterrupted();
 }
 
 }  // namespace
@@ -88,6 +88,8 @@ bool ReaderHasGone() {
   pollfd output = {.fd = STDOUT_FILENO};
   return pipe_broke && poll(&output, 1, 0) > 0;
 }
+
+void DieInterrupted() { Die("interrupted"); }
 
 OnInterrupt::OnInterrupt(std::function<void()> stop) : stop_(std::move(stop)) {
   Listeners& listeners = TheListeners();

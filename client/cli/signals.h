@@ -12,6 +12,9 @@ void HandleSignals();
 // Whether a write has met a pipe that nobody reads any more, as after `| head`.
 bool ReaderHasGone();
 
+// Ends the process as a signal does when no OnInterrupt lives. For a `stop` that only tidies up.
+[[noreturn]] void DieInterrupted();
+
 // While one of these lives, the first SIGINT, SIGTERM or SIGHUP calls `stop` on another thread
 // instead of ending the process; `stop` should make the command return. A second signal ends the
 // process. They nest, and every live one is called, newest first. Destruction waits for a running

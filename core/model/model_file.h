@@ -42,5 +42,6 @@ absl::StatusOr<v1::Model> LoadModel(const std::string& path);
 
 // Checks every size and index that prediction, explanation or printing relies on.
 absl::Status ValidateModel(const v1::Model& model);
+absl::Status ValidateSchema(const v1::Schema& schema);
 
 }  // namespace hornbeam

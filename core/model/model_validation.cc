@@ -29,18 +29,6 @@ bool IsValid(const v1::ColumnSpec& spec) {
   }
 }
 
-absl::Status CheckSchema(const v1::Schema& schema) {
-  if (schema.features().empty()) return BadInput("it has no features");
-  for (int i = 0; i < schema.features_size(); ++i) {
-    if (!IsValid(schema.features(i))) return BadInput("feature ", i + 1, " has no valid type");
-  }
-  const bool category = schema.target().type() == v1::COLUMN_TYPE_CATEGORY;
-  if (!IsValid(schema.target()) || (category && schema.target().levels().empty())) {
-    return BadInput("its target has no valid type");
-  }
-  return absl::OkStatus();
-}
-
 bool HasThePartsOfItsKind(const v1::Model& model) {
   const v1::ModelKind kind = model.options().model();
   if (model.has_calibration() && kind != v1::MODEL_KIND_FOREST) return false;
@@ -92,9 +80,21 @@ absl::Status CheckSummary(const v1::Schema& schema, const v1::TrainingSummary& s
 
 }  // namespace
 
+absl::Status ValidateSchema(const v1::Schema& schema) {
+  if (schema.features().empty()) return BadInput("it has no features");
+  for (int i = 0; i < schema.features_size(); ++i) {
+    if (!IsValid(schema.features(i))) return BadInput("feature ", i + 1, " has no valid type");
+  }
+  const bool category = schema.target().type() == v1::COLUMN_TYPE_CATEGORY;
+  if (!IsValid(schema.target()) || (category && schema.target().levels().empty())) {
+    return BadInput("its target has no valid type");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ValidateModel(const v1::Model& model) {
   const v1::Schema& schema = model.schema();
-  HB_RETURN_IF_ERROR(CheckSchema(schema));
+  HB_RETURN_IF_ERROR(ValidateSchema(schema));
   if (!HasThePartsOfItsKind(model)) return BadInput("its parts do not match its kind");
   if (model.has_summary()) HB_RETURN_IF_ERROR(CheckSummary(schema, model.summary()));
   if (model.has_calibration() && (ClassCount(schema) < 2 || !IsValid(model.calibration()))) {

@@ -1,0 +1,266 @@
+// Carries the scheduler's calls to workers in other processes, and serves them columns.
+#include <grpcpp/support/server_callback.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_replace.h"
+#include "coordinator/scheduler.h"
+#include "coordinator/serve_call.h"
+#include "coordinator/services.h"
+#include "core/table/column_block.h"
+#include "core/util/status.h"
+#include "hornbeam/v1/cluster.grpc.pb.h"
+#include "rpc/duplex.h"
+#include "rpc/event_log.h"
+#include "rpc/job_state.h"
+
+namespace hornbeam {
+namespace {
+
+constexpr int64_t kMaxMemoryBytes = int64_t{1} << 50;
+constexpr size_t kMaxNameBytes = 256;
+
+// A worker that listens on every interface is scraped at the address that it calls from.
+std::string ReachableAddress(const std::string& claimed, const std::string& peer) {
+  absl::StatusOr<Address> address = Address::Parse("", claimed);
+  if (!address.ok() || address->is_socket_file()) return "";
+  if (!address->is_wildcard()) return address->ToString();
+  // gRPC spells a peer ipv4:10.0.0.2:4711 or ipv6:%5B::1%5D:4711.
+  const absl::StatusOr<Address> caller = Address::Parse(
+      "", absl::StrReplaceAll(peer, {{"ipv4:", ""}, {"ipv6:", ""}, {"%5B", "["}, {"%5D", "]"}}));
+  address->host = caller.ok() && !caller->is_socket_file() ? caller->host : "127.0.0.1";
+  return address->ToString();
+}
+
+absl::StatusOr<WorkerProfile> ToProfile(const v1::Hello& hello, const std::string& peer) {
+  if (hello.protocol_version() != kProtocolVersion) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "this worker speaks protocol version ", hello.protocol_version(),
+        " and the coordinator version ", kProtocolVersion, "; run the same release on both"));
+  }
+  if (hello.threads() < 1 || hello.threads() > kMaxThreads || hello.memory_bytes() < 1 ||
+      hello.name().size() > kMaxNameBytes || hello.metrics_address().size() > kMaxNameBytes) {
+    return BadInput("a worker's threads, memory or name are out of range");
+  }
+  return WorkerProfile{.info = {.threads = hello.threads(),
+                                .memory_bytes = std::min(hello.memory_bytes(), kMaxMemoryBytes),
+                                .arithmetic = hello.arithmetic()},
+                       .instance = hello.instance(),
+                       .name = hello.name(),
+                       .metrics_address = ReachableAddress(hello.metrics_address(), peer)};
+}
+
+// The coordinator's end of one Work stream. It owns itself until gRPC is done with it.
+class RemoteWorker final : public Duplex<grpc::ServerBidiReactor<v1::WorkRequest, v1::WorkResponse>,
+                                         v1::WorkRequest, v1::WorkResponse>,
+                           public TaskSink {
+ public:
+  RemoteWorker(Scheduler& scheduler, CoordinatorMetrics& metrics, std::string peer)
+      : scheduler_(scheduler), metrics_(metrics), peer_(std::move(peer)) {}
+
+  void Begin(std::shared_ptr<RemoteWorker> self, const absl::Status& admission) {
+    self_ = std::move(self);
+    if (admission.ok()) return BeginReading();
+    Close(Refuse(admission));
+    Pump();
+  }
+
+  void Start(Attempt attempt) override {
+    if (Remember(attempt.run)) {
+      Queue([run = attempt.run](v1::WorkResponse& message) {
+        v1::BeginRun& begin = *message.mutable_begin_run();
+        begin.set_run(run->run);
+        begin.set_job_id(run->job_id);
+        begin.set_table_id(run->table_id);
+        *begin.mutable_table() = run->table->info();
+      });
+    }
+    Queue([attempt = std::move(attempt)](v1::WorkResponse& message) {
+      v1::StartAttempt& start = *message.mutable_start();
+      start.set_attempt(attempt.id);
+      start.set_run(attempt.run->run);
+      start.set_whole_worker(attempt.whole_worker);
+      start.set_memory_bytes(attempt.memory_bytes);
+      *start.mutable_task() = *attempt.task;
+    });
+  }
+
+  void Cancel(uint64_t attempt) override {
+    Queue([attempt](v1::WorkResponse& message) { message.set_cancel_attempt(attempt); });
+  }
+
+  void EndRun(uint64_t run) override {
+    Queue([run](v1::WorkResponse& message) { message.set_end_run(run); });
+    absl::MutexLock lock(runs_mutex_);
+    runs_.erase(run);
+  }
+
+  void Dismiss() override { Close(grpc::Status::OK); }
+  void Flush() override { Pump(); }
+
+ private:
+  bool Remember(const std::shared_ptr<const RunData>& run) {
+    absl::MutexLock lock(runs_mutex_);
+    return runs_.try_emplace(run->run, run).second;
+  }
+
+  grpc::Status Refuse(const absl::Status& reason) {
+    LogEvent("worker_refused", {{"peer", peer_}, {"reason", reason.message()}});
+    return ToGrpc(reason);
+  }
+
+  grpc::Status OnMessage(v1::WorkRequest& message) override {
+    if (message.has_hello() != (id_ == 0))
+      return Refuse(BadInput("a worker must say hello first, and once"));
+    switch (message.message_case()) {
+      case v1::WorkRequest::kHello:
+        return Join(message.hello());
+      case v1::WorkRequest::kOutcome:
+        metrics_.CountBytes(Traffic::kResults, message.ByteSizeLong());
+        TakeOutcome(*message.mutable_outcome());
+        return grpc::Status::OK;
+      case v1::WorkRequest::kFetch:
+        SendValue(message.fetch());
+        return grpc::Status::OK;
+      case v1::WorkRequest::kDrain:
+        scheduler_.Apply([&](Schedule& schedule) { schedule.DrainWorker(id_); });
+        return grpc::Status::OK;
+      default:
+        return Refuse(BadInput("a worker sent a message of an unknown kind"));
+    }
+  }
+
+  grpc::Status Join(const v1::Hello& hello) {
+    absl::StatusOr<WorkerProfile> profile = ToProfile(hello, peer_);
+    if (!profile.ok()) return Refuse(profile.status());
+    scheduler_.Apply([&](Schedule& schedule) {
+      id_ = schedule.AddWorker(*std::move(profile), self_);
+      Queue([id = id_](v1::WorkResponse& message) { message.set_worker_id(id); });
+    });
+    Pump();
+    return grpc::Status::OK;
+  }
+
+  void TakeOutcome(v1::AttemptOutcome& sent) {
+    const bool timed = std::isfinite(sent.seconds()) && sent.seconds() > 0;
+    Outcome outcome;
+    outcome.attempt = sent.attempt();
+    outcome.seconds = timed ? sent.seconds() : 0;
+    if (sent.has_result()) {
+      outcome.result = std::move(*sent.mutable_result());
+    } else {
+      outcome.result = FromJobError(sent.error());
+    }
+    scheduler_.Apply([&](Schedule& schedule) { schedule.Finish(id_, std::move(outcome)); });
+  }
+
+  absl::StatusOr<std::shared_ptr<const std::string>> FindValue(const v1::ValueRequest& request) {
+    absl::MutexLock lock(runs_mutex_);
+    const auto run = runs_.find(request.run());
+    if (run == runs_.end()) return absl::CancelledError("the job has ended");
+    return run->second->fetch(request.name());
+  }
+
+  void SendValue(const v1::ValueRequest& request) {
+    const auto value = FindValue(request);
+    size_t offset = 0;
+    do {
+      Queue([value, offset, id = request.request()](v1::WorkResponse& message) {
+        v1::ValuePiece& piece = *message.mutable_value();
+        piece.set_request(id);
+        if (value.ok()) {
+          piece.set_total_bytes((*value)->size());
+          piece.set_data(std::string_view(**value).substr(offset, kChunkBytes));
+        } else {
+          *piece.mutable_error() = ToJobError(value.status());
+        }
+      });
+      offset += kChunkBytes;
+    } while (value.ok() && offset < (*value)->size());
+    Pump();
+  }
+
+  void OnBuilt(v1::WorkResponse& message, size_t bytes) override {
+    if (bytes > INT_MAX) message.mutable_start()->clear_task();  // The worker reports it.
+    metrics_.CountBytes(Traffic::kTasks, bytes);
+  }
+
+  void OnLastRead(const grpc::Status&) override {
+    scheduler_.Apply([&](Schedule& schedule) { schedule.RemoveWorker(id_); });
+  }
+
+  void End(const grpc::Status& status) override { Finish(status); }
+  void OnDone() override { self_.reset(); }
+
+  Scheduler& scheduler_;
+  CoordinatorMetrics& metrics_;
+  const std::string peer_;
+  std::shared_ptr<RemoteWorker> self_;
+  // Only the reads use it. 0 before hello.
+  WorkerId id_ = 0;
+
+  absl::Mutex runs_mutex_;
+  absl::flat_hash_map<uint64_t, std::shared_ptr<const RunData>> runs_ ABSL_GUARDED_BY(runs_mutex_);
+};
+
+class ClusterService final
+    : public v1::ClusterService::WithCallbackMethod_Work<v1::ClusterService::Service> {
+ public:
+  ClusterService(Scheduler& scheduler, CoordinatorMetrics& metrics,
+                 std::shared_ptr<TokenList> tokens)
+      : scheduler_(scheduler), metrics_(metrics), tokens_(std::move(tokens)) {}
+
+  grpc::ServerBidiReactor<v1::WorkRequest, v1::WorkResponse>* Work(
+      grpc::CallbackServerContext* call) override {
+    const auto worker = std::make_shared<RemoteWorker>(scheduler_, metrics_, call->peer());
+    worker->Begin(worker, Authorize(*call, *tokens_));
+    return worker.get();
+  }
+
+  grpc::Status ReadColumn(grpc::ServerContext* call, const v1::ReadColumnRequest* request,
+                          grpc::ServerWriter<v1::ReadColumnResponse>* writer) override {
+    return ServeCall("ReadColumn", *call, *tokens_, metrics_,
+                     [&] { return SendRows(*request, *writer); });
+  }
+
+ private:
+  absl::Status SendRows(const v1::ReadColumnRequest& request,
+                        grpc::ServerWriter<v1::ReadColumnResponse>& writer) {
+    const std::shared_ptr<const TableSource> table =
+        scheduler_.Read([&](const Schedule& s) { return s.FindTable(request.table_id()); });
+    if (table == nullptr) return absl::CancelledError("no running job uses that table");
+    if (request.column() < 0 || request.column() >= table->column_count() || request.begin() < 0 ||
+        request.begin() > request.end() || request.end() > table->rows()) {
+      return absl::OutOfRangeError("a worker asked for rows or a column that the table lacks");
+    }
+    v1::ReadColumnResponse response;
+    for (int64_t begin = request.begin(); begin < request.end();) {
+      const int64_t end = std::min((begin / kBlockRows + 1) * kBlockRows, request.end());
+      HB_ASSIGN_OR_RETURN(const Column rows, table->Read(request.column(), begin, end));
+      EncodeBlock(request.column(), rows, *response.mutable_block());
+      metrics_.CountBytes(Traffic::kColumns, rows.bytes());
+      begin = end;
+      if (begin == request.end()) {
+        writer.WriteLast(response, {});  // It goes out with the status.
+      } else if (!writer.Write(response)) {
+        return absl::CancelledError("the worker has gone");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  Scheduler& scheduler_;
+  CoordinatorMetrics& metrics_;
+  const std::shared_ptr<TokenList> tokens_;
+};
+
+}  // namespace
+
+std::shared_ptr<grpc::Service> NewClusterService(Scheduler& scheduler, CoordinatorMetrics& metrics,
+                                                 std::shared_ptr<TokenList> tokens) {
+  return std::make_shared<ClusterService>(scheduler, metrics, std::move(tokens));
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,97 @@
+#include "coordinator/disk_job_store.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "core/model/model_file.h"
+#include "core/util/status.h"
+#include "rpc/event_log.h"
+#include "rpc/job_state.h"
+#include "rpc/task_link.h"
+
+namespace hornbeam {
+namespace {
+
+using Name = std::filesystem::path;
+
+// A release that computes differently must not go on from this one's work. Its jobs start afresh.
+constexpr uint64_t kCheckpointSalt = kProtocolVersion;
+
+Name CheckpointName(const std::string& job_id, std::string_view name) {
+  return Name(kCheckpointsFolder) / job_id / absl::BytesToHexString(name);
+}
+
+}  // namespace
+
+std::vector<v1::Job> DiskJobStore::Recover() {
+  std::vector<v1::Job> jobs;
+  const std::vector<std::string> ids = state_.List(kJobsFolder);
+  for (const std::string& id : ids) {
+    const absl::StatusOr<std::string> record = state_.ReadRecord(Name(kJobsFolder) / id, 0);
+    if (v1::Job job; record.ok() && job.ParseFromString(*record) && job.id() == id) {
+      if (IsFinished(job)) DeleteCheckpoints(id);
+      jobs.push_back(std::move(job));
+    } else {
+      LogEvent("job_unreadable", {{"job", id}, {"error", record.status().message()}});
+    }
+  }
+  for (const char* folder : {kModelsFolder, kCheckpointsFolder}) {
+    for (const std::string& id : state_.List(folder)) {
+      if (!std::ranges::binary_search(ids, id)) state_.Remove(Name(folder) / id).IgnoreError();
+    }
+  }
+  std::ranges::sort(jobs, {}, [](const v1::Job& job) {
+    return std::pair(job.create_time().seconds(), job.create_time().nanos());
+  });
+  return jobs;
+}
+
+std::string DiskJobStore::ModelPath(const std::string& job_id) const {
+  return state_.PathOf(Name(kModelsFolder) / job_id);
+}
+
+// A job's end is recorded even over the quota, which may be what ended it.
+absl::Status DiskJobStore::SaveJob(const v1::Job& job) {
+  return state_.WriteRecord(Name(kJobsFolder) / job.id(), job.SerializeAsString(), 0,
+                            /*within_quota=*/!IsFinished(job));
+}
+
+absl::StatusOr<int64_t> DiskJobStore::SaveModel(const std::string& job_id, v1::Model model) {
+  StateFile file(state_);
+  HB_RETURN_IF_ERROR(WriteModel(model, [&](std::string_view bytes) { return file.Write(bytes); }));
+  HB_RETURN_IF_ERROR(file.Commit(Name(kModelsFolder) / job_id));
+  return file.size();
+}
+
+// The record goes first: Recover removes what has none.
+absl::Status DiskJobStore::DeleteJob(const std::string& job_id) {
+  HB_RETURN_IF_ERROR(state_.Remove(Name(kJobsFolder) / job_id));
+  state_.Remove(Name(kModelsFolder) / job_id).IgnoreError();
+  DeleteCheckpoints(job_id);
+  return absl::OkStatus();
+}
+
+absl::Status DiskJobStore::SaveCheckpoint(const std::string& job_id, std::string_view name,
+                                          std::string_view bytes) {
+  return state_.WriteRecord(CheckpointName(job_id, name), bytes, kCheckpointSalt,
+                            /*within_quota=*/true);
+}
+
+absl::StatusOr<std::optional<std::string>> DiskJobStore::LoadCheckpoint(const std::string& job_id,
+                                                                        std::string_view name) {
+  absl::StatusOr<std::string> bytes =
+      state_.ReadRecord(CheckpointName(job_id, name), kCheckpointSalt);
+  if (bytes.ok()) return *std::move(bytes);
+  // The work that it held can be done again.
+  if (!absl::IsNotFound(bytes.status())) {
+    LogEvent("checkpoint_ignored", {{"job", job_id}, {"error", bytes.status().message()}});
+  }
+  return std::nullopt;
+}
+
+void DiskJobStore::DeleteCheckpoints(const std::string& job_id) {
+  state_.Remove(Name(kCheckpointsFolder) / job_id).IgnoreError();
+}
+
+}  // namespace hornbeam

@@ -7,11 +7,12 @@
 
 namespace hornbeam {
 
-// Makes the tree shallow unless the options say otherwise. Call it before the tree's and the
-// network's options are resolved.
+// Makes the leaves large unless the options say otherwise. Call it before the tree's options are
+// resolved.
 void SetHybridDefaults(const v1::TableInfo& table, v1::TrainOptions& options);
 
-// Takes resolved options. Fills `model.trees`, `model.network` and `model.gate`.
+// Takes resolved options. Fills `model.trees`, `model.network` and `model.gate`. With no limit on
+// depth or leaves, validation rows choose the depth.
 absl::Status TrainHybrid(JobContext& job, const v1::TrainOptions& options,
                          const v1::RowSelection& rows, v1::Model& model);
 

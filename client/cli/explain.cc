@@ -18,8 +18,6 @@
 namespace hornbeam {
 namespace {
 
-constexpr int kColumnsShown = 15;
-
 struct ExplainFlags {
   std::string model;
   std::string data;
@@ -61,8 +59,7 @@ absl::Status ExplainRow(const ExplainFlags& flags, const Explainer& explainer,
     rows += batch->rows;
     if (rows < *flags.row) continue;
     const RowAccount account(explainer, *batch, *flags.row - 1 - batch->first_row, flags.trace);
-    if (!flags.json)
-      return PrintTo(flags.output, AccountText(account, flags.top.value_or(kColumnsShown)));
+    if (!flags.json) return PrintTo(flags.output, AccountText(account, flags.top));
     const Json json = AccountJson(account);
     return flags.to_file() ? PrintTo(flags.output, JsonText(json) + "\n") : PrintJson(json);
   }

@@ -61,7 +61,8 @@ class ReadAhead {
 class ReasonTable {
  public:
   ReasonTable(const Explainer& explainer, const ReasonOptions& options)
-      : model_(explainer.model()),
+      : explainer_(explainer),
+        model_(explainer.model()),
         options_(options),
         count_(std::min(options.count, model_.schema().features_size())),
         classifies_(ClassCount(model_.schema()) > 0),
@@ -114,7 +115,7 @@ class ReasonTable {
 
     std::vector<std::vector<int>> reasons;
     reasons.reserve(rows.size());
-    for (const Explanation& row : rows) reasons.push_back(MainReasons(row, classifies_, count_));
+    for (const Explanation& row : rows) reasons.push_back(explainer_.MainReasons(row, count_));
     const v1::Schema& schema = model_.schema();
     for (size_t rank = 0; rank < count_; ++rank) {
       const auto has = [&](size_t i) { return rank < reasons[i].size(); };
@@ -128,6 +129,7 @@ class ReasonTable {
   }
 
  private:
+  const Explainer& explainer_;
   const v1::Model& model_;
   const ReasonOptions& options_;
   const size_t count_;

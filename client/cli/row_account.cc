@@ -65,8 +65,8 @@ void AddPath(const RowAccount& account, Json& json) {
     entry["rows"] = tree.rows(step.node);
     json["path"].push_back(std::move(entry));
   }
-  json["leaf"] = NodeCountsJson(tree, account.leaf);
-  json["rule"] = RuleText(tree.schema(), RuleOf(tree, account.leaf));
+  json["leaf"] = NodeCountsJson(tree, account.explanation.leaf);
+  json["rule"] = RuleText(tree.schema(), RuleOf(tree, account.explanation.leaf));
   if (const v1::GateLeaf* gate = account.gate()) {
     json["decided_by"] = gate->decides() ? "tree" : "mlp";
     json["why"] = EvidenceText(tree.schema(), *gate);
@@ -137,8 +137,7 @@ RowAccount::RowAccount(const Explainer& explainer, const Batch& batch, size_t ro
   prediction = explainer.predictor().Predict(features);
   explanation = explainer.Explain(features, [](double) {}).front();
   if (tree != nullptr) {
-    leaf = tree->LeafOf(features, 0);
-    for (const uint32_t node : PathTo(*tree, leaf)) {
+    for (const uint32_t node : PathTo(*tree, explanation.leaf)) {
       const int column = tree->column(tree->parent(node));
       path.push_back({node, column, tree->TurnAt(tree->parent(node), features[column], 0).reason});
     }
@@ -162,7 +161,7 @@ std::vector<int> RowAccount::ByContribution() const {
 
 const v1::GateLeaf* RowAccount::gate() const {
   if (model.options().model() != v1::MODEL_KIND_HYBRID) return nullptr;
-  return &model.gate().leaves(tree->leaves_before(leaf));
+  return &model.gate().leaves(tree->leaves_before(explanation.leaf));
 }
 
 std::string_view ReasonText(Turn::Reason reason) {

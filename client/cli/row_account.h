@@ -46,7 +46,6 @@ struct RowAccount {
   Explanation explanation;
 
   std::vector<Step> path;
-  uint32_t leaf = 0;
   // A forest's: the trees' mean vote, and each tree's class or value.
   std::vector<double> vote;
   std::vector<double> tree_outcomes;
@@ -58,8 +57,9 @@ struct RowAccount {
 // Why a step went where it did, if not by the test; otherwise empty.
 std::string_view ReasonText(Turn::Reason reason);
 
-// Lists up to `most_columns` contributions, and sums the rest.
-std::string AccountText(const RowAccount& account, size_t most_columns);
+// Lists up to `most_columns` contributions, and sums the rest. Unset, a tree that decides alone is
+// explained by its path.
+std::string AccountText(const RowAccount& account, std::optional<int> most_columns);
 Json AccountJson(const RowAccount& account);
 
 }  // namespace hornbeam

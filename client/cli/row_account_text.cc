@@ -17,6 +17,7 @@ namespace hornbeam {
 namespace {
 
 constexpr size_t kClassesShown = 5;
+constexpr int kColumnsShown = 15;
 constexpr int kBarWidth = 20;
 
 bool Classifies(const RowAccount& account) { return ClassCount(account.model.schema()) > 0; }
@@ -59,8 +60,9 @@ std::string PathText(const RowAccount& account) {
     add_row(step.node, ConditionText(tree.schema(), BranchCondition(tree, step.node), kLevelsShown),
             Value(account, step.column), ReasonText(step.reason));
   }
-  return absl::StrCat("\nIts path through the tree\n", table.Render("  "),
-                      Line(absl::StrCat("The leaf holds ", CountsText(tree, account.leaf), ".")));
+  return absl::StrCat(
+      "\nIts path through the tree\n", table.Render("  "),
+      Line(absl::StrCat("The leaf holds ", CountsText(tree, account.explanation.leaf), ".")));
 }
 
 std::string GateText(const RowAccount& account) {
@@ -185,12 +187,16 @@ std::string TraceText(const RowAccount& account) {
 
 }  // namespace
 
-std::string AccountText(const RowAccount& account, size_t most_columns) {
+std::string AccountText(const RowAccount& account, std::optional<int> most_columns) {
   std::string text = Headline(account);
   if (account.gate() != nullptr) text += GateText(account);
   if (account.tree != nullptr) text += PathText(account);
   if (!account.vote.empty()) text += VoteText(account);
-  text += account.terms ? TermsText(account) : ContributionText(account, most_columns);
+  if (account.terms) {
+    text += TermsText(account);
+  } else if (account.tree == nullptr || account.explanation.by_network || most_columns) {
+    text += ContributionText(account, most_columns.value_or(kColumnsShown));
+  }
   return account.trace ? text + TraceText(account) : text;
 }
 

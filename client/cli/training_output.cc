@@ -62,9 +62,10 @@ std::string PruningText(const v1::Model& model) {
   if (report.kept().has_alpha())
     absl::StrAppend(&text, " (alpha ", Rounded(report.kept().alpha()), ")");
   if (report.grown().has_validation_score() && report.kept().has_validation_score()) {
-    absl::StrAppend(&text, "; validation ", MetricName(report.metric()), " went from ",
-                    ScoreText(report.metric(), report.grown().validation_score()), " to ",
-                    ScoreText(report.metric(), report.kept().validation_score()));
+    absl::StrAppend(&text, "; validation ", MetricName(report.metric()),
+                    model.options().balance_classes() ? " with balanced classes" : "",
+                    " went from ", ScoreText(report.metric(), report.grown().validation_score()),
+                    " to ", ScoreText(report.metric(), report.kept().validation_score()));
   }
   return text + ".\n";
 }
@@ -106,7 +107,9 @@ std::string GateText(const v1::Model& model) {
   table.AddRow({"MLP", Percent(1 - gate.rule_share()),
                 score(gate.has_network_score_on_its_rows(), gate.network_score_on_its_rows()),
                 score(gate.has_network_score(), gate.network_score())});
-  return absl::StrCat("\nEach part, on the validation rows\n", table.Render("  "));
+  return absl::StrCat("\nEach part, on the validation rows",
+                      model.options().balance_classes() ? " with balanced classes\n" : "\n",
+                      table.Render("  "));
 }
 
 const char* KindName(v1::ScoreKind kind) {

@@ -143,6 +143,8 @@ nlohmann::json NodeJson(const TreeView& view, uint32_t node) {
                         : "All rows"},
       {"rows", tree.rows(node)},
       {"outcome", view.DefersToNetwork(node) ? "MLP decides" : OutcomeText(tree, node)}};
+  if (node > 0) json["column"] = tree.spec(tree.parent(node)).name();
+  if (view.DefersToNetwork(node)) json["muted"] = true;
   std::string remark = CountsText(tree, node) + ".";
   if (const v1::GateLeaf* leaf = view.GateAt(node)) {
     absl::StrAppend(&remark, " ", Capitalized(EvidenceText(schema, *leaf)), ".");

@@ -131,6 +131,12 @@ std::string EvidenceText(const v1::Schema& schema, const v1::GateLeaf& leaf) {
                       ScoreText(metric, leaf.network_score()));
 }
 
+bool TreeView::DefersToNetwork(uint32_t node) const {
+  if (gate == nullptr) return false;
+  const auto first = gate->leaves().begin() + tree.leaves_before(node);
+  return std::ranges::none_of(first, first + tree.leaves_below(node), &v1::GateLeaf::decides);
+}
+
 void WriteOutline(const TreeView& view, TextSink sink) {
   const TreeIndex& tree = view.tree;
   std::vector<bool> last_at_depth(tree.height() + 1);

@@ -51,9 +51,8 @@ struct TreeView {
     return gate != nullptr && tree.is_leaf(node) ? &gate->leaves(tree.leaves_before(node))
                                                  : nullptr;
   }
-  bool DefersToNetwork(uint32_t node) const {
-    return GateAt(node) != nullptr && !GateAt(node)->decides();
-  }
+  // Whether a hybrid's network decides every row that comes to the node.
+  bool DefersToNetwork(uint32_t node) const;
 };
 
 // Takes output in pieces, which are safe for a terminal.

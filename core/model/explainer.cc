@@ -44,10 +44,9 @@ std::vector<Explanation> Explainer::Predict(std::span<const Column> features) co
     row.label = label_.value_or(row.predicted);
     row.explained = predictions[i * width + row.label];
     row.calibration = row.explained - votes[i * width + row.label];
+    if (tree_) row.leaf = tree_->LeafOf(features, i);
     row.by_network =
-        network_ &&
-        !(tree_ &&
-          model_.gate().leaves(tree_->leaves_before(tree_->LeafOf(features, i))).decides());
+        network_ && !(tree_ && model_.gate().leaves(tree_->leaves_before(row.leaf)).decides());
   }
   return rows;
 }
@@ -85,7 +84,13 @@ void Explainer::ExplainByNetwork(std::span<const Column> features, std::span<Exp
   }
 }
 
-std::vector<int> MainReasons(const Explanation& explanation, bool classifies, size_t count) {
+std::vector<int> Explainer::MainReasons(const Explanation& explanation, size_t count) const {
+  const bool by_path = tree_ && !explanation.by_network, classifies = predictor_.classes() > 0;
+  std::vector<bool> eligible(explanation.contributions.size(), !by_path);
+  for (uint32_t node = explanation.leaf; by_path && node > 0;) {
+    node = tree_->parent(node);
+    eligible[tree_->column(node)] = true;
+  }
   double largest = 0;
   for (const double part : explanation.contributions) largest = std::max(largest, std::abs(part));
   std::vector<std::pair<double, int>> ranked;
@@ -93,7 +98,7 @@ std::vector<int> MainReasons(const Explanation& explanation, bool classifies, si
     const double part = explanation.contributions[column];
     const double strength = classifies ? part : std::abs(part);
     // Rounding error is no reason.
-    if (strength > largest * 1e-12) ranked.emplace_back(-strength, column);
+    if (eligible[column] && strength > largest * 1e-12) ranked.emplace_back(-strength, column);
   }
   count = std::min(count, ranked.size());
   std::ranges::partial_sort(ranked, ranked.begin() + count);

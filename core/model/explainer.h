@@ -29,6 +29,8 @@ struct Explanation {
   // How far a forest's calibration moved its trees' vote.
   double calibration = 0;
   bool by_network = false;
+  // In a single tree or a hybrid's.
+  uint32_t leaf = 0;
 };
 
 // Thread-safe. Keeps a reference to the model, which must have passed ValidateModel.
@@ -40,6 +42,11 @@ class Explainer {
   // Uses the thread pool, and now and then tells `progress` what share of the work is done.
   std::vector<Explanation> Explain(std::span<const Column> features,
                                    absl::FunctionRef<void(double)> progress) const;
+
+  // Up to `count` features, the weightiest first: for a class, those that speak for it; for a
+  // value, those that move it either way. Where one tree decides, only features that the row's path
+  // tests.
+  std::vector<int> MainReasons(const Explanation& explanation, size_t count) const;
 
   const v1::Model& model() const { return model_; }
   std::optional<int> label() const { return label_; }
@@ -62,9 +69,5 @@ class Explainer {
   std::optional<TreeIndex> tree_;
   std::optional<NetworkExplainer> network_;
 };
-
-// Up to `count` features, the weightiest first: for a class, those that speak for it; for a value,
-// those that move it either way.
-std::vector<int> MainReasons(const Explanation& explanation, bool classifies, size_t count);
 
 }  // namespace hornbeam

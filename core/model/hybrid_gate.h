@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "core/table/column.h"
@@ -25,7 +26,41 @@ struct GateRow {
 // Ranks the leaves by how little error their validation rows prove, and draws the boundary as far
 // down that ranking as costs next to nothing in the hybrid's score. A leaf with few rows, or one
 // where the network is clearly better, never decides.
-v1::HybridGate ChooseGate(const TreeIndex& tree, std::span<const GateRow> rows);
+class GateChooser {
+ public:
+  // Keeps a reference to the tree.
+  explicit GateChooser(const TreeIndex& tree);
+
+  void Add(const GateRow& row);
+  v1::HybridGate Choose() const;
+
+ private:
+  struct Tally {
+    int64_t rows = 0;
+    double weight = 0;
+    // Squared misses, scaled, times weight.
+    double tree = 0;
+    double network = 0;
+
+    void Add(const Tally& other);
+  };
+
+  double Score(double misses, double weight) const;
+  double ErrorBound(const Tally& leaf) const;
+  std::vector<uint32_t> LeavesInsideBoundary() const;
+  void Summarize(v1::HybridGate& gate) const;
+
+  const TreeIndex& tree_;
+  const bool classifies_;
+  // Keeps the squares of huge and tiny targets in range.
+  const double scale_;
+  std::vector<Tally> leaves_;
+  Tally all_;
+};
+
+// Of the gates for ever deeper trees, the first whose hybrid scores about as well as any of those
+// trees does alone.
+size_t FirstGoodEnough(std::span<const v1::HybridGate> gates, bool classifies);
 
 // Requires a tree that has passed ValidateTree.
 absl::Status ValidateGate(const v1::Tree& tree, const v1::HybridGate& gate);

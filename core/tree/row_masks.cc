@@ -21,6 +21,11 @@ RowMasks::RowMasks(const v1::ColumnSpec& spec, const Column& values,
       present.emplace_back(OrderedBits(values.integer(rows[i])), bit);
     }
   }
+  if (spec.levels_size() <= kMostTabledLevels) by_level_.resize(spec.levels_size());
+  for (const auto& [key, bit] : present) {
+    if (const uint64_t level = key - OrderedBits(0); level < by_level_.size())
+      by_level_[level] |= bit;
+  }
   std::ranges::sort(present);
   below_.push_back(0);
   for (const auto& [key, bit] : present) {
@@ -44,7 +49,9 @@ RowMask RowMasks::AtMost(uint64_t key) const {
 
 RowMask RowMasks::Among(std::span<const uint32_t> levels) const {
   RowMask rows = 0;
-  if (levels.size() < keys_.size()) {
+  if (!by_level_.empty()) {
+    for (const uint32_t level : levels) rows |= by_level_[level];
+  } else if (levels.size() < keys_.size()) {
     for (const uint32_t level : levels) {
       rows |= AtMost(OrderedBits(level)) ^ AtMost(OrderedBits(level) - 1);
     }

@@ -14,8 +14,7 @@ namespace hornbeam {
 using RowMask = uint64_t;
 inline constexpr size_t kMaskRows = 64;
 
-// One column's values over a block of rows. A split costs a binary search, or one for each level
-// that it lists if that is less than one for each row.
+// One column's values over a block of rows.
 class RowMasks {
  public:
   RowMasks() = default;
@@ -27,6 +26,8 @@ class RowMasks {
   void Route(const TreeIndex& tree, uint32_t node, std::span<RowMask> branches) const;
 
  private:
+  static constexpr int kMostTabledLevels = 256;
+
   RowMask AtMost(uint64_t key) const;
   RowMask Among(std::span<const uint32_t> levels) const;
 
@@ -34,6 +35,8 @@ class RowMasks {
   std::vector<uint64_t> keys_;
   // For each key, and one past the last, the rows with a smaller one.
   std::vector<RowMask> below_;
+  // The rows with each level, for a category that has few.
+  std::vector<RowMask> by_level_;
   RowMask missing_ = 0;
 };
 

@@ -37,6 +37,10 @@ HWY_INLINE Vector Delta(const ColumnState& above, const ColumnState& below, size
   return hn::Sub(q(below), q(above));
 }
 
+HWY_INLINE void AddProduct(Vector a, Vector b, double* sum) {
+  hn::StoreU(hn::MulAdd(a, b, hn::LoadU(kTag, sum)), kTag, sum);
+}
+
 // Explains the block's rows [first, first + rows).
 class Walk {
  public:
@@ -62,19 +66,15 @@ class Walk {
     const Arrays top = ArraysAt(0);
     std::fill_n(top.c, stride_, 0.0);
     std::fill_n(top.c, points_ * rows_, 1.0);
-    Enter(0);
+    PushFrame(0);
+    Enter();
     while (true) {
-      Frame& frame = frames_.back();
-      const std::span<const uint32_t> children = index_.children(frame.node);
-      if (frame.next == children.size()) {
-        columns_[frame.column] = frame.above;
-        branches_.resize(frame.branches);
-        frames_.pop_back();
+      if (const uint32_t child = NextChild(); child == 0) {
+        PopFrame();
         if (frames_.empty()) return;
         AddChild();
-      } else if (const uint32_t child = children[frame.next++];
-                 !index_.is_leaf(child) && HoldsLabel(child)) {
-        Descend(frame, child);
+      } else {
+        Descend(child);
       }
     }
   }
@@ -136,23 +136,53 @@ class Walk {
     return at < entries.classes.size() ? 1.0 * entries.units[at] / index_.units(0) : 0;
   }
 
-  void Descend(const Frame& frame, uint32_t child) {
-    const ColumnState below = columns_[frame.column] = Below(frame, child);
-    const ColumnState above = frame.above;
+  bool NeedsWalking(uint32_t node) const { return !index_.is_leaf(node) && HoldsLabel(node); }
+
+  // The next split to walk below the one on top, or 0.
+  uint32_t NextChild() {
+    Frame& frame = frames_.back();
+    const std::span<const uint32_t> children = index_.children(frame.node);
+    while (frame.next < children.size()) {
+      if (const uint32_t child = children[frame.next++]; NeedsWalking(child)) return child;
+    }
+    return 0;
+  }
+
+  void Descend(uint32_t child) {
+    const ColumnState above = frames_.back().above, below = Below(frames_.back(), child);
+    columns_[frames_.back().column] = below;
     double* delta = ArraysAt(frames_.size()).delta;
     for (size_t lane = 0, rows = rows_; lane < rows; lane += hn::Lanes(kTag)) {
       hn::Store(Delta(above, below, lane), kTag, delta + lane);
     }
-    Enter(child);
+    PushFrame(child);
+    for (const uint32_t grandchild : index_.children(child)) {
+      if (NeedsWalking(grandchild)) return Enter();
+    }
+    AddLastSplit();
+    PopFrame();
   }
 
-  const Frame& PushFrame(uint32_t node) {
+  void PushFrame(uint32_t node) {
     const uint32_t column = index_.column(node), start = branches_.size();
     RowMasks& masks = block_.masks[column];
     if (masks.empty()) masks = RowMasks(index_.spec(node), features_[column], block_.rows);
     branches_.resize(start + index_.children(node).size());
     masks.Route(index_, node, std::span(branches_).subspan(start));
-    return frames_.emplace_back(Frame{node, column, 0, start, columns_[column]});
+    frames_.push_back({node, column, 0, start, columns_[column]});
+    const Arrays own = ArraysAt(frames_.size());
+    const double slope = columns_[column].q - 1;
+    for (size_t k = 0; k < points_; ++k) {
+      const double inverse = 1 / (1 + slope * tree_.points[k]);
+      own.u[k] = tree_.points[k] * inverse;
+      own.v[k] = tree_.weights[k] * inverse * inverse;
+    }
+  }
+
+  void PopFrame() {
+    columns_[frames_.back().column] = frames_.back().above;
+    branches_.resize(frames_.back().branches);
+    frames_.pop_back();
   }
 
   // Fills `leaf_delta`, and returns the sum of y.
@@ -177,16 +207,11 @@ class Walk {
     return sum;
   }
 
-  // Works out a split's C, and deals with those of its children that are leaves.
-  void Enter(uint32_t node) {
-    const Frame& frame = PushFrame(node);
+  // Works out C for the split on top, and deals with those of its children that are leaves.
+  void Enter() {
+    const Frame& frame = frames_.back();
     const Arrays parent = ArraysAt(frames_.size() - 1), own = ArraysAt(frames_.size());
     const size_t points = points_, rows = rows_, lanes = hn::Lanes(kTag);
-    for (size_t k = 0; k < points; ++k) {
-      const double inverse = 1 / (1 + (frame.above.q - 1) * tree_.points[k]);
-      own.u[k] = tree_.points[k] * inverse;
-      own.v[k] = tree_.weights[k] * inverse * inverse;
-    }
     const Vector y = hn::Set(kTag, SumLeaves(frame, own.leaf_delta)), one = hn::Set(kTag, 1);
     double* sums = Contributions(frame.column);
     for (size_t lane = 0, at = 0; lane < rows; lane += lanes) {
@@ -200,7 +225,7 @@ class Walk {
         hn::Store(hn::MulAdd(leaf_delta, hn::Set(kTag, own.u[k]), y), kTag, own.h + at);
         integral = hn::MulAdd(c, hn::Set(kTag, own.v[k]), integral);
       }
-      hn::StoreU(hn::MulAdd(leaf_delta, integral, hn::LoadU(kTag, sums + lane)), kTag, sums + lane);
+      AddProduct(leaf_delta, integral, sums + lane);
     }
   }
 
@@ -220,7 +245,33 @@ class Walk {
         integral =
             hn::MulAdd(hn::Mul(h, hn::Load(kTag, own.c + at)), hn::Set(kTag, own.v[k]), integral);
       }
-      hn::StoreU(hn::MulAdd(delta, integral, hn::LoadU(kTag, sums + lane)), kTag, sums + lane);
+      AddProduct(delta, integral, sums + lane);
+    }
+  }
+
+  // Enter and AddChild at once, for a split with nothing to walk below it. Stores are what limits
+  // the walk, and this needs none for the split's own C and H.
+  void AddLastSplit() {
+    const Frame& frame = frames_.back();
+    const Arrays parent = ArraysAt(frames_.size() - 1), own = ArraysAt(frames_.size());
+    const size_t points = points_, rows = rows_, lanes = hn::Lanes(kTag);
+    const Vector y = hn::Set(kTag, SumLeaves(frame, own.leaf_delta)), one = hn::Set(kTag, 1);
+    double* sums = Contributions(frame.column);
+    double* parent_sums = Contributions(frames_[frames_.size() - 2].column);
+    for (size_t lane = 0, at = 0; lane < rows; lane += lanes) {
+      const Vector delta = hn::Load(kTag, parent.delta + lane);
+      const Vector leaf_delta = hn::Load(kTag, own.leaf_delta + lane);
+      Vector integral = hn::Zero(kTag), parent_integral = hn::Zero(kTag);
+      for (size_t k = 0; k < points; ++k, at += lanes) {
+        const Vector c = hn::Load(kTag, parent.c + at);
+        const Vector factor = hn::MulAdd(delta, hn::Set(kTag, parent.u[k]), one);
+        const Vector h = hn::MulAdd(leaf_delta, hn::Set(kTag, own.u[k]), y);
+        hn::Store(hn::MulAdd(h, factor, hn::Load(kTag, parent.h + at)), kTag, parent.h + at);
+        integral = hn::MulAdd(hn::Mul(c, factor), hn::Set(kTag, own.v[k]), integral);
+        parent_integral = hn::MulAdd(hn::Mul(c, h), hn::Set(kTag, parent.v[k]), parent_integral);
+      }
+      AddProduct(leaf_delta, integral, sums + lane);
+      AddProduct(delta, parent_integral, parent_sums + lane);
     }
   }
 

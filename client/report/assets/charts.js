@@ -65,7 +65,7 @@ function plotRoot(block, width, height) {
 function makePlot(block, width, xScale, yScale) {
   const height = 300;
   const left = 30 + longest(yScale.ticks.map((tick) => tick.text));
-  const box = { left, right: width - 14, top: 10, bottom: height - 42 };
+  const box = { left, right: width - 20, top: 10, bottom: height - 42 };
   const x = (value) => box.left + xScale.share(value) * (box.right - box.left);
   const y = (value) => box.bottom - yScale.share(value) * (box.bottom - box.top);
   const root = plotRoot(block, width, height);
@@ -190,7 +190,9 @@ function matrixChart(block, width) {
   const rows = block.rows.names.map((name) => shorten(name, width > 400 ? 22 : 12));
   const columns = block.columns.names.map((name) => shorten(name, 12));
   if (rows.length * columns.length === 0) return card(block);
-  const cellHeight = Math.min(Math.max(220 / rows.length, 13), 56, 900 / rows.length);
+  // Up to a point every row gets room for its name; beyond it, the pattern is what shows.
+  const cellHeight =
+    rows.length > 70 ? 320 / rows.length : Math.min(Math.max(220 / rows.length, 13), 56);
   const box = { left: 30 + longest(rows), right: width - 4, top: 4 };
   box.bottom = box.top + rows.length * cellHeight;
   const cellWidth = (box.right - box.left) / columns.length;

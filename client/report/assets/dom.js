@@ -36,10 +36,14 @@ function colour(index) {
   return PALETTE[index] ?? `hsl(${(index * 137.5) % 360} 50% ${42 + (index % 3) * 9}%)`;
 }
 
+const RAMP = [[240, 205, 110], [150, 195, 135], [70, 160, 155], [55, 115, 170], [60, 60, 135]];
+
 // From light yellow at 0 to deep blue at 1.
 function ramp(level) {
-  const t = Math.min(Math.max(level, 0), 1);
-  return `hsl(${50 + 175 * t} ${75 - 25 * t}% ${66 - 30 * t}%)`;
+  const place = Math.min(Math.max(level || 0, 0), 1) * (RAMP.length - 1);
+  const stop = Math.min(Math.floor(place), RAMP.length - 2);
+  const mix = (low, i) => Math.round(low + (place - stop) * (RAMP[stop + 1][i] - low));
+  return `rgb(${RAMP[stop].map(mix).join(" ")})`;
 }
 
 function swatch(background) {

@@ -4,15 +4,17 @@
 // The block has `title`, `note`, `classes` (empty for regression) and `nodes`, in preorder:
 //   parent   a position in `nodes`; the root's is 0
 //   test     what leads here from the parent
+//   column   the name within `test`, except at the root
 //   rows     how many training rows came here
 //   outcome  what the node predicts, as text
 //   shares   classification: [class, share] for the main classes, the predicted one first
 //   mean     regression
+//   muted    optional: the tree does not decide here
 //   remark   optional: more about the node
 
-const NODE = { width: 196, height: 46, across: 32, down: 8 };
+const NODE = { width: 196, height: 62, across: 32, down: 6 };
 // A tree opens its largest nodes until it is about this big.
-const FIRST_VIEW = { tips: 13, depth: 4 };
+const FIRST_VIEW = { tips: 11, depth: 4 };
 const SMALL_TREE_NODES = 40;
 const MOST_TIPS_AT_ONCE = 1000;
 
@@ -56,8 +58,8 @@ class TreeView {
 
   openLargest(mostTips, mostDepth) {
     let tips = 1;
-    // A parent has more rows than its children, so it comes first.
-    for (const node of [...this.nodes].sort((a, b) => b.rows - a.rows)) {
+    // A parent comes before its children: it has more rows, and is muted only if they are.
+    for (const node of [...this.nodes].sort((a, b) => !b.muted - !a.muted || b.rows - a.rows)) {
       const more = node.children.length - 1;
       node.open = more > 0 &&
         (!node.up || (node.up.open && node.depth < mostDepth && tips + more <= mostTips));
@@ -84,6 +86,7 @@ class TreeView {
   }
 
   colourOf(node) {
+    if (node.muted) return "#b3bbb6";
     if (node.shares) return colour(node.shares[0][0]);
     return ramp((node.mean - this.low) / (this.high - this.low || 1));
   }
@@ -101,15 +104,18 @@ class TreeView {
   box(node, onPath) {
     const share = (background, part) =>
       html("span", { style: `background:${background};width:${100 * part}%` });
-    const shares = node.shares
+    const shares = node.shares && !node.muted
       ? [...node.shares].sort((a, b) => a[0] - b[0]).map(([label, part]) => share(colour(label), part))
       : share(this.colourOf(node), 1);
+    const name = node.column ?? node.test;
+    const start = node.test.indexOf(name);
     const box = html("button", {
         class: onPath ? "node on-path" : "node", type: "button",
         title: [node.test, node.outcome, node.remark ?? ""].join("\n").trim(),
         style: `left:${node.x}px;top:${node.y}px;width:${NODE.width}px;height:${NODE.height}px`,
       },
-      html("span", { class: "test clip" }, node.test),
+      html("span", { class: "test" }, node.test.slice(0, start), html("b", {}, name),
+           node.test.slice(start + name.length)),
       html("span", { class: "outcome" }, swatch(this.colourOf(node)),
            html("span", { class: "clip" }, node.outcome),
            html("span", { class: "rows" }, `${figure(node.rows)} ${node.rows === 1 ? "row" : "rows"}`)),

@@ -37,11 +37,15 @@ def test_contributions_sum_to_what_predict_gives(hornbeam, examples, model, targ
         assert total(account) == approx(explained, rel=tolerance)
         # A row's reasons are the same alone as among the others.
         parts = [p for p in account["contributions"] if p["contribution"] > 0 or not classifies]
+        if account["method"] == "tree-shap" and "path" in account:
+            parts = [
+                p for p in parts if p["column"] in {step["column"] for step in account["path"]}
+            ]
         written = reasons[number - 1]
         assert written["row"] == str(number)
         assert written["reason_1"] == parts[0]["column"]
         assert float(written["contribution_1"]) == parts[0]["contribution"]
-    assert "What each column adds" in hornbeam("explain", "m", table, "--row", 4).stdout
+    assert "What each column adds" in hornbeam("explain", "m", table, "--row", 4, "--top", 2).stdout
 
 
 def expected_vote(nodes, row, known, label):
@@ -190,6 +194,7 @@ def test_a_hybrid_gives_the_easy_region_to_a_rule(hornbeam, tmp_path):
     result = hornbeam.json("train", table, "--target", "y", "--model", "hybrid", "-o", "m")
     assert 0.35 < result["hybrid"]["rule_share"] < 0.95
     assert result["scores"]["accuracy"] >= result["hybrid"]["mlp_score"] - 0.002
+    assert hornbeam.json("show", "m")["trees"][0]["depth"] == 5
     new = write_csv(tmp_path / "new.csv", "abc", [(0.1, 0.5, 0.5), (0.9, 0.5, 0.49)])
     easy, hard = (hornbeam.json("explain", "m", new, "--row", number) for number in (1, 2))
     assert (easy["decided_by"], hard["decided_by"]) == ("tree", "mlp")
@@ -199,6 +204,16 @@ def test_a_hybrid_gives_the_easy_region_to_a_rule(hornbeam, tmp_path):
         r["decided_by"] for r in read_csv(hornbeam("explain", "m", new, "--top", 1).stdout)
     ] == ["tree", "mlp"]
     assert "otherwise the MLP decides" in hornbeam("show", "m", "--format", "rules").stdout
+
+
+def test_a_hybrid_deepens_its_tree_only_where_that_beats_the_mlp(hornbeam, tmp_path):
+    draw = random.Random(2).random
+    rows = [(x, int(64 * x) ** 2 % 67 + draw()) for x in (draw() for _ in range(20_000))]
+    table = write_csv(tmp_path / "t.csv", "xy", rows)
+    train = ("train", table, "--target", "y", "--model", "hybrid", "--epochs", 3, "-o", "m")
+    shallow = hornbeam.json(*train, "--max-depth", 5)["scores"]["rmse"]
+    assert hornbeam.json(*train)["scores"]["rmse"] < 0.8 * shallow
+    assert hornbeam.json("show", "m")["trees"][0]["depth"] > 5
 
 
 def test_reasons_for_one_outcome_at_a_threshold(hornbeam, tmp_path):

@@ -161,8 +161,8 @@ namespace {
 
 HWY_EXPORT(MultiplyAll);
 
-// oneDNN copies its operands into cache-sized pieces. That pays from about 2048 x 2048 weights; below
-// it the copies, and the separate passes for bias and ReLU, cost about a tenth.
+// oneDNN copies its operands into cache-sized pieces. That pays from about 2048 x 2048 weights;
+// below it the copies, and the separate passes for bias and ReLU, cost about a tenth.
 bool SuitsLibrary(const Product& product) {
   constexpr size_t kLargeLayer = size_t{1} << 22;
   constexpr size_t kNarrow = 64;

@@ -102,8 +102,8 @@ void FillMlpDefaults(int64_t rows, bool classifies, v1::NetworkOptions& options)
   if (!options.has_batch_size()) {
     options.set_batch_size(std::bit_floor(std::clamp<uint64_t>(rows / 32, 32, 256)));
   }
-  if (!options.has_epochs()) options.set_epochs(200);
   const int64_t steps = std::max<int64_t>(rows / options.batch_size(), 1);
+  if (!options.has_epochs()) options.set_epochs(std::clamp<int64_t>(5000 / steps, 200, 500));
   if (!options.has_patience()) options.set_patience(std::clamp<int64_t>(500 / steps, 10, 40));
   // Decay acts at every step; this much forgets a weight in about a hundred epochs.
   if (!options.has_weight_decay()) {

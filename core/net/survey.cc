@@ -267,8 +267,8 @@ absl::StatusOr<v1::NetworkRecipe> SurveyTable(const TableSource& table,
   *recipe.mutable_rows() = rows;
   recipe.set_training_rows(split.train.size());
   recipe.set_validation_rows(std::min<int64_t>(
-      split.validation.size(),
-      std::clamp(kMostValidationValues / std::max(classes, 1), kFewestValidationRows, kMostValidationRows)));
+      split.validation.size(), std::clamp(kMostValidationValues / std::max(classes, 1),
+                                          kFewestValidationRows, kMostValidationRows)));
   recipe.set_mean_weight(MeanWeight(split));
   HB_ASSIGN_OR_RETURN(const int byte_features, CountByteFeatures(table));
   recipe.set_byte_features(byte_features);

@@ -44,6 +44,7 @@ struct Sample {
 
 // Weights total under 2^45 and targets under 2^51 in magnitude, so a double holds any sum exactly.
 struct Bag {
+  Bag() = default;
   Bag(const Targets& targets, const v1::TreeRecipe& recipe);
 
   uint32_t DrawsOf(const Sample& sample) const {
@@ -51,7 +52,7 @@ struct Bag {
   }
   size_t bytes() const;
 
-  const Targets* targets;
+  const Targets* targets = nullptr;
   // Both start in row order. Each node owns a range of each, and splitting keeps that order.
   std::vector<Sample> samples;
   std::vector<uint32_t> left_out;

@@ -1,7 +1,9 @@
 #include "core/tree/node_stats.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 namespace hornbeam {
@@ -38,6 +40,19 @@ void Summarizer::SumClasses(std::span<const Sample> samples, NodeStats& stats) {
   int64_t* const totals = totals_.data();
   if (totals_.size() <= 64) {
     uint64_t present = 0;
+    // Runs of one class would queue up on one total, so a long list takes turns between four.
+    if (samples.size() >= 4 * totals_.size() + 32) {
+      std::array<std::array<int64_t, 4>, 64> turns;
+      std::fill_n(turns.begin(), totals_.size(), std::array<int64_t, 4>{});
+      for (; samples.size() >= 4; samples = samples.subspan(4)) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; ++i) turns[samples[i].target][i] += samples[i].weight;
+      }
+      for (size_t label = 0; label < totals_.size(); ++label) {
+        totals[label] = std::reduce(turns[label].begin(), turns[label].end());
+        present |= static_cast<uint64_t>(totals[label] != 0) << label;
+      }
+    }
     for (const Sample& sample : samples) {
       present |= uint64_t{1} << sample.target;
       totals[sample.target] += sample.weight;

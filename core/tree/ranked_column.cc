@@ -17,6 +17,7 @@ namespace {
 
 // Beyond this many distinct values, sorting beats a hash table.
 constexpr size_t kMaxHashedValues = 1 << 14;
+constexpr double kCommonShare = 0.75;
 
 template <typename T>
 bool IsMissing(std::span<const T> values, std::span<const uint8_t> mask, size_t row) {
@@ -52,6 +53,19 @@ void SortRowsByValue(std::span<const T> values, std::span<uint64_t> rows) {
 RankedColumn::RankedColumn(const Column& column, v1::ColumnType type)
     : type_(type), rows_(column.size()) {
   column.Visit([&](auto values) { Rank(column, values); });
+  FindCommonKey();
+}
+
+// From a sample of the rows. A key that holds most of it must be its median.
+void RankedColumn::FindCommonKey() {
+  std::vector<uint32_t> sample(std::min<size_t>(rows_, 256));
+  if (sample.empty()) return;
+  keys_.Visit([&](auto key_of) {
+    for (size_t i = 0; i < sample.size(); ++i) sample[i] = key_of(i * rows_ / sample.size());
+  });
+  const auto median = sample.begin() + std::ssize(sample) / 2;
+  std::ranges::nth_element(sample, median);
+  if (std::ranges::count(sample, *median) >= kCommonShare * sample.size()) common_key_ = *median;
 }
 
 template <typename T>
@@ -112,7 +126,7 @@ bool RankedColumn::RankByHashing(const Column& column, std::span<const T> values
     const auto [entry, added] = id_of.try_emplace(OrderedBits(values[row]), distinct.size() + 1);
     ids[row] = entry->second;
     if (added) distinct.push_back(values[row] + T{0});
-    if (distinct.size() > kMaxHashedValues) return false;
+    if (distinct.size() > std::min(kMaxHashedValues, 16 + rows_ / 8)) return false;
   }
   std::ranges::sort(distinct);
   std::vector<uint32_t> key_of(distinct.size() + 1, distinct.size());

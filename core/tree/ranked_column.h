@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "core/table/column.h"
 #include "hornbeam/v1/table.pb.h"
@@ -51,6 +52,8 @@ class RankedColumn {
   uint32_t missing_key() const { return missing_key_; }
   bool has_missing() const { return has_missing_; }
   uint32_t key_count() const { return missing_key_ + (has_missing_ ? 1 : 0); }
+  // The key that most rows have, if one does by a wide margin.
+  std::optional<uint32_t> common_key() const { return common_key_; }
   size_t bytes() const { return rows_ * keys_.width + values_.bytes(); }
 
  private:
@@ -62,6 +65,7 @@ class RankedColumn {
   bool RankByHashing(const Column& column, std::span<const T> values);
   template <typename T>
   void RankBySorting(const Column& column, std::span<const T> values);
+  void FindCommonKey();
   template <typename T>
   void SetValues(std::vector<T> distinct);
   template <typename KeyOf>
@@ -74,6 +78,7 @@ class RankedColumn {
   Column values_;
   uint32_t missing_key_ = 0;
   bool has_missing_ = false;
+  std::optional<uint32_t> common_key_;
 };
 
 }  // namespace hornbeam

@@ -9,6 +9,7 @@ namespace hornbeam {
 namespace {
 
 constexpr size_t kCacheLine = 64;
+constexpr size_t kChunk = 16;
 // About what a core's own cache holds.
 constexpr size_t kCacheBytes = 512 << 10;
 
@@ -37,9 +38,9 @@ void RankedTable::CopyByRow() {
     offsets_.push_back(row_bytes_);
     row_bytes_ += column.keys().width;
   }
-  if (rows_ * row_bytes_ <= kCacheBytes) return;
-  small_node_rows_ = kCacheBytes / std::max(row_bytes_, kCacheLine);
-  by_row_ = std::make_unique_for_overwrite<uint8_t[]>(rows_ * row_bytes_);
+  // From here down, a node's rows are mostly on different cache lines of a column.
+  small_node_rows_ = rows_ * row_bytes_ <= kCacheBytes ? 0 : rows_ / kCacheLine;
+  by_row_ = std::make_unique_for_overwrite<uint8_t[]>(rows_ * row_bytes_ + kChunk);
   constexpr size_t kBlockRows = 256;
   ParallelFor((rows_ + kBlockRows - 1) / kBlockRows, [&](size_t block) {
     const size_t begin = block * kBlockRows, count = std::min(kBlockRows, rows_ - begin);
@@ -52,8 +53,21 @@ void RankedTable::CopyByRow() {
   });
 }
 
+void RankedTable::CopyRows(std::span<const uint32_t> rows, uint8_t* copy) const {
+  constexpr size_t kAhead = 16;
+  const uint8_t* const table = by_row_.get();
+  const size_t size = row_bytes_;
+  for (size_t i = 0; i < rows.size(); ++i, copy += size) {
+    const uint8_t* const later = table + rows[std::min(i + kAhead, rows.size() - 1)] * size;
+    __builtin_prefetch(later);
+    __builtin_prefetch(later + size - 1);
+    const uint8_t* const row = table + rows[i] * size;
+    for (size_t at = 0; at < size; at += kChunk) std::memcpy(copy + at, row + at, kChunk);
+  }
+}
+
 size_t RankedTable::bytes() const {
-  size_t total = by_row_ ? rows_ * row_bytes_ : 0;
+  size_t total = rows_ * row_bytes_;
   for (const RankedColumn& column : columns_) total += column.bytes();
   return total;
 }

@@ -12,7 +12,7 @@
 namespace hornbeam {
 
 // Keys are kept twice. A large node reads one column nearly in order. A small node's rows are far
-// apart, so it reads them row by row, and then finds all their columns in cache.
+// apart, so it reads them row by row.
 class RankedTable {
  public:
   // Uses the thread pool.
@@ -22,9 +22,17 @@ class RankedTable {
   const RankedColumn& column(int index) const { return columns_[index]; }
   // The quicker copy for a node of this many rows.
   KeyView keys(int index, size_t node_rows) const {
-    if (node_rows > small_node_rows_) return columns_[index].keys();
-    return {by_row_.get() + offsets_[index], row_bytes_, columns_[index].keys().width};
+    return node_rows > small_node_rows_ ? columns_[index].keys() : KeysIn(by_row_.get(), index);
   }
+
+  size_t row_bytes() const { return row_bytes_; }
+  // Copies whole rows, one after another. May write 16 bytes past the last.
+  void CopyRows(std::span<const uint32_t> rows, uint8_t* copy) const;
+  // A column's keys in such a copy.
+  KeyView KeysIn(const uint8_t* copy, int index) const {
+    return {copy + offsets_[index], row_bytes_, columns_[index].keys().width};
+  }
+
   size_t bytes() const;
 
  private:

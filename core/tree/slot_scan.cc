@@ -31,8 +31,7 @@ SlotScan::SlotScan(const Bag& bag, const v1::TreeOptions& options)
       min_leaf_(options.min_samples_leaf()),
       count_draws_(!bag.draws.empty() && min_leaf_ > 1) {}
 
-void SlotScan::StartNode(std::span<const Sample> samples, const NodeStats& stats) {
-  samples_ = samples;
+void SlotScan::StartNode(const NodeStats& stats) {
   stats_ = &stats;
   two_planes_ = !entropy_ && stats.classes.size() <= 2;
   perfect_gain_ = std::numeric_limits<double>::infinity();
@@ -47,14 +46,14 @@ void SlotScan::StartNode(std::span<const Sample> samples, const NodeStats& stats
   }
 }
 
-SlotScore SlotScan::Scan(const Slots& slots, size_t key_span) {
+SlotScore SlotScan::Scan(const Slots& slots) {
   if (two_planes_) {
     return ScanTwo(TallyTwo(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label));
   }
   // The two ways may round weighted sums differently, so the choice rests on nothing that depends
   // on the CPU, as the number of slots does.
-  const size_t width = std::min(key_span, samples_.size());
-  if (stats_->classes.size() * width > kMaxCellsPerSample * samples_.size() ||
+  const size_t width = std::min(slots.key_span, slots.samples.size());
+  if (stats_->classes.size() * width > kMaxCellsPerSample * slots.samples.size() ||
       labels_ * width > kMaxCells) {
     return entropy_ ? SweepSamples<EntropyTerms>(slots) : GiniGain(SweepSamples<GiniTerms>(slots));
   }
@@ -62,6 +61,10 @@ SlotScore SlotScan::Scan(const Slots& slots, size_t key_span) {
   if (entropy_) return ScanEntropy(planes);
   double* const carries = carries_.Reserve(stats_->classes.size() * kKernelPadding);
   return GiniGain(kernels_.scan_gini(planes, *stats_, carries));
+}
+
+SlotScore SlotScan::ScanShortlist(const Slots& slots) {
+  return two_planes_ ? Scan(slots) : GiniGain(SweepSamples<GiniTerms>(slots));
 }
 
 SlotScore SlotScan::GiniGain(SlotScore best) const {
@@ -83,9 +86,8 @@ Planes SlotScan::MakePlanes(Scratch<int64_t>& cells, size_t planes, size_t slots
 }
 
 void SlotScan::TallyDraws(const Slots& slots, const Planes& planes) {
-  slots.ForEach(samples_, [&](const Sample& sample, size_t slot) {
-    planes.draws[slot] += bag_.draws[sample.row];
-  });
+  slots.ForEach(
+      [&](const Sample& sample, size_t slot) { planes.draws[slot] += bag_.draws[sample.row]; });
 }
 
 Planes SlotScan::TallyTwo(const Slots& slots, uint32_t label) {
@@ -93,12 +95,12 @@ Planes SlotScan::TallyTwo(const Slots& slots, uint32_t label) {
   int64_t* const first = planes.plane(0);
   int64_t* const second = planes.plane(1);
   if (labels_ == 0) {
-    slots.ForEach(samples_, [=](const Sample& sample, size_t slot) {
+    slots.ForEach([=](const Sample& sample, size_t slot) {
       first[slot] += sample.weight;
       second[slot] += sample.target;
     });
   } else {
-    slots.ForEach(samples_, [=, stride = planes.stride](const Sample& sample, size_t slot) {
+    slots.ForEach([=, stride = planes.stride](const Sample& sample, size_t slot) {
       first[(sample.target == label) * stride + slot] += sample.weight;
     });
   }
@@ -108,10 +110,9 @@ Planes SlotScan::TallyTwo(const Slots& slots, uint32_t label) {
 
 Planes SlotScan::TallyClasses(const Slots& slots) {
   const Planes planes = MakePlanes(cells_, labels_, slots.count);
-  slots.ForEach(samples_,
-                [cells = planes.cells, stride = planes.stride](const Sample& sample, size_t slot) {
-                  cells[sample.target * stride + slot] += sample.weight;
-                });
+  slots.ForEach([cells = planes.cells, stride = planes.stride](const Sample& sample, size_t slot) {
+    cells[sample.target * stride + slot] += sample.weight;
+  });
   if (count_draws_) TallyDraws(slots, planes);
   return planes;
 }
@@ -149,17 +150,17 @@ SlotScore SlotScan::ScanEntropy(const Planes& planes) {
 template <typename Terms>
 SlotScore SlotScan::SweepSamples(const Slots& slots) {
   uint32_t* const ends = ends_.Reserve(slots.count);
-  Sample* const sorted = sorted_.Reserve(samples_.size());
+  Sample* const sorted = sorted_.Reserve(slots.samples.size());
   std::fill_n(ends, slots.count, 0);
-  slots.ForEach(samples_, [=](const Sample&, size_t slot) { ++ends[slot]; });
+  slots.ForEach([=](const Sample&, size_t slot) { ++ends[slot]; });
   std::exclusive_scan(ends, ends + slots.count, ends, 0U);
   // The copy's row field holds the slot, so that one loop can run over all of them.
-  slots.ForEach(samples_, [=](const Sample& sample, size_t slot) {
+  slots.ForEach([=](const Sample& sample, size_t slot) {
     sorted[ends[slot]++] = {static_cast<uint32_t>(slot), sample.weight, sample.target};
   });
   if (count_draws_) {
     std::fill_n(ends, slots.count, 0);
-    slots.ForEach(samples_, [&](const Sample& s, size_t slot) { ends[slot] += bag_.draws[s.row]; });
+    slots.ForEach([&](const Sample& s, size_t slot) { ends[slot] += bag_.draws[s.row]; });
     std::inclusive_scan(ends, ends + slots.count, ends);
   }
 
@@ -167,7 +168,7 @@ SlotScore SlotScan::SweepSamples(const Slots& slots) {
   const int64_t most = (count_draws_ ? stats_->draws : stats_->weight) - min_leaf_;
   SlotScore best;
   int64_t weight = 0;
-  for (size_t i = 0; i + 1 < samples_.size(); ++i) {
+  for (size_t i = 0; i + 1 < slots.samples.size(); ++i) {
     const uint32_t slot = sorted[i].row;
     sweep.Move(sorted[i].target, sorted[i].weight);
     weight += sorted[i].weight;

@@ -15,11 +15,16 @@ class SlotScan {
  public:
   SlotScan(const Bag& bag, const v1::TreeOptions& options);
 
-  // Keeps references to both until the next call.
-  void StartNode(std::span<const Sample> samples, const NodeStats& stats);
+  // Keeps a reference until the next call.
+  void StartNode(const NodeStats& stats);
 
-  // The best candidate, with its gain as the score. `key_span` is the range of the keys.
-  SlotScore Scan(const Slots& slots, size_t key_span);
+  // The best candidate, with its gain as the score.
+  SlotScore Scan(const Slots& slots);
+  // The same for Gini or squared error, rounded in one way however many samples stand for the node.
+  SlotScore ScanShortlist(const Slots& slots);
+
+  bool uses_entropy() const { return entropy_; }
+  bool counts_draws() const { return count_draws_; }
 
   // Whether two planes say all that the criterion needs: regression, or Gini over two classes.
   bool has_two_planes() const { return two_planes_; }
@@ -50,7 +55,6 @@ class SlotScan {
   const int64_t min_leaf_;
   const bool count_draws_;
 
-  std::span<const Sample> samples_;
   const NodeStats* stats_ = nullptr;
   bool two_planes_ = false;
   // What turns a kernel's score into a gain.

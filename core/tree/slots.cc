@@ -27,11 +27,16 @@ size_t SlotsBySorting(std::span<const uint32_t> keys, uint32_t least, Packed* pa
 
 }  // namespace
 
-Slots SlotMapper::Map(std::span<const uint32_t> keys, KeyRange range) {
+Slots SlotMapper::Map(std::span<const Sample> samples, std::span<const uint32_t> keys,
+                      KeyRange range) {
   const size_t count = keys.size();
   const size_t span = size_t{range.most} - range.least + 1;
   if (span <= std::max<size_t>(2 * count, 16)) {
-    return {.count = span, .of_sample = keys.data(), .base = range.least};
+    return {.samples = samples,
+            .count = span,
+            .key_span = span,
+            .of_sample = keys.data(),
+            .base = range.least};
   }
   uint32_t* const slots = slots_.Reserve(count);
   size_t slot_count = count;
@@ -46,7 +51,11 @@ Slots SlotMapper::Map(std::span<const uint32_t> keys, KeyRange range) {
   } else {
     slot_count = SlotsBySorting(keys, range.least, wide_.Reserve(count), slots);
   }
-  return {.count = slot_count, .of_sample = slots, .keys = keys.data()};
+  return {.samples = samples,
+          .count = slot_count,
+          .key_span = span,
+          .of_sample = slots,
+          .keys = keys.data()};
 }
 
 }  // namespace hornbeam

@@ -12,7 +12,10 @@ namespace hornbeam {
 
 // Slots rise with keys, and equal keys share one.
 struct Slots {
+  std::span<const Sample> samples;
   size_t count = 0;
+  // The range of the keys. Unlike `count`, it does not depend on the CPU.
+  size_t key_span = 0;
   // The slot of sample i is of_sample[i] - base. If that is null, it is its row's key in `column`.
   const uint32_t* of_sample = nullptr;
   uint32_t base = 0;
@@ -22,7 +25,7 @@ struct Slots {
 
   // Calls body(sample, slot) for every sample in order.
   template <typename Body>
-  void ForEach(std::span<const Sample> samples, Body body) const {
+  void ForEach(Body body) const {
     if (of_sample != nullptr) {
       const uint32_t* slot = of_sample;
       const uint32_t first = base;
@@ -30,7 +33,7 @@ struct Slots {
       for (const Sample& sample : samples) body(sample, size_t{*slot++ - first});
       return;
     }
-    column.Visit([&](auto key_of) {
+    column.Visit([&body, samples = samples](auto key_of) {
 #pragma GCC unroll 2
       for (const Sample& sample : samples) body(sample, size_t{key_of(sample.row)});
     });
@@ -42,7 +45,7 @@ struct Slots {
 class SlotMapper {
  public:
   // The result is valid while `keys` is, until the next call. `keys` must be padded.
-  Slots Map(std::span<const uint32_t> keys, KeyRange range);
+  Slots Map(std::span<const Sample> samples, std::span<const uint32_t> keys, KeyRange range);
 
  private:
   const SplitKernels& kernels_ = SplitKernels::Get();

@@ -41,6 +41,31 @@ KeyRange Range(const uint32_t* keys, size_t count) {
           static_cast<uint32_t>(hn::ReduceMax(kKeys, most))};
 }
 
+void Rotate(uint32_t* keys, size_t count, KeyRange range) {
+  constexpr hn::ScalableTag<uint32_t> kUnsigned;
+  for (size_t i = 0; i < count; i += kKeyLanes) {
+    const auto some = hn::LoadU(kUnsigned, keys + i);
+    hn::StoreU(
+        hn::IfThenElse(hn::Eq(some, hn::Set(kUnsigned, range.most)),
+                       hn::Set(kUnsigned, range.least), hn::Add(some, hn::Set(kUnsigned, 1))),
+        kUnsigned, keys + i);
+  }
+}
+
+void CompareRows(const uint8_t* rows, size_t row_bytes, std::span<const Sample> samples,
+                 uint8_t* differences) {
+  constexpr hn::CappedTag<uint8_t, 32> kBytes;
+  for (size_t at = 0; at < row_bytes; at += hn::Lanes(kBytes)) {
+    const auto first = hn::LoadU(kBytes, rows + samples[0].row * row_bytes + at);
+    auto differing = hn::Zero(kBytes);
+    for (const Sample& sample : samples.subspan(1)) {
+      differing =
+          hn::Or(differing, hn::Xor(first, hn::LoadU(kBytes, rows + sample.row * row_bytes + at)));
+    }
+    hn::StoreU(differing, kBytes, differences + at);
+  }
+}
+
 size_t Find(const uint32_t* values, size_t count, uint32_t value) {
   for (size_t i = 0; i < count; i += kKeyLanes) {
     const auto equal = hn::Eq(hn::LoadU(kKeys, Signed(values) + i), hn::Set(kKeys, value));
@@ -206,7 +231,8 @@ SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries)
 }
 
 const SplitKernels* Kernels() {
-  static constexpr SplitKernels kKernels = {4 * kKeyLanes, Range,   Find,    CountSmaller,
+  static constexpr SplitKernels kKernels = {4 * kKeyLanes, Range,   Rotate,
+                                            CompareRows,   Find,    CountSmaller,
                                             CountDistinct, ScanTwo, ScanGini};
   return &kKernels;
 }

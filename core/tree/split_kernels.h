@@ -49,6 +49,11 @@ struct SplitKernels {
   size_t few_keys;
 
   KeyRange (*range)(const uint32_t* keys, size_t count);
+  // Gives the highest key the lowest value, and raises all the others by one.
+  void (*rotate)(uint32_t* keys, size_t count, KeyRange range);
+  // Sets each of a row's bytes in `differences` to zero only if all the samples' rows agree there.
+  void (*compare_rows)(const uint8_t* rows, size_t row_bytes, std::span<const Sample> samples,
+                       uint8_t* differences);
   // The position of the first `value`, which must be there.
   size_t (*find)(const uint32_t* values, size_t count, uint32_t value);
   // Sets each slot to the number of smaller keys.

@@ -11,6 +11,15 @@
 
 namespace hornbeam {
 
+namespace {
+
+// Below these, condensing costs more than it saves.
+constexpr size_t kLeastToMerge = 48;
+constexpr size_t kLeastToBound = 384;
+constexpr size_t kLeastSpanToBound = 4096;
+
+}  // namespace
+
 bool IsConstant(std::span<const Sample> samples, KeyView keys) {
   return keys.Visit([samples](auto key_of) {
     const uint32_t first = key_of(samples[0].row);
@@ -28,51 +37,72 @@ bool IsConstant(std::span<const Sample> samples, KeyView keys) {
 }
 
 SplitSearch::SplitSearch(const Bag& bag, const v1::TreeOptions& options)
-    : bag_(bag), options_(options), scan_(bag, options), summarizer_(bag) {}
+    : bag_(bag),
+      options_(options),
+      scan_(bag, options),
+      summarizer_(bag),
+      condenser_(bag, options.min_samples_leaf()) {}
 
 void SplitSearch::StartNode(std::span<const Sample> samples, const NodeStats& stats) {
   samples_ = samples;
   stats_ = &stats;
   impurity_.reset();
-  scan_.StartNode(samples, stats);
+  scan_.StartNode(stats);
+  condenser_.StartNode(samples, stats);
 }
 
 bool SplitSearch::Try(const RankedColumn& column, KeyView keys, int index, Cut& best) {
   column_ = index;
   many_levels_ = column.key_count() > kFewLevels;
   const size_t count = samples_.size();
-  const bool two_sided_missing = column.has_missing() && !column.is_category();
-  Slots slots = {.count = column.key_count(), .column = keys};
-  KeyRange range = {0, column.key_count() - 1};
-  uint32_t* gathered = nullptr;
-  // With few keys for the node's size, each can be its own slot and the keys are read only once.
-  if (slots.count <= count && !two_sided_missing) {
+  const Slots own_slots = {samples_, column.key_count(), column.key_count(), nullptr, 0, keys};
+  Condensed keyed;
+  if (count >= kLeastToMerge && column.common_key() && !scan_.counts_draws() &&
+      !options_.multiway()) {
+    keyed = condenser_.MergeKey(keys, *column.common_key());
+    if (keyed.samples.empty()) return false;
+  } else if (column.key_count() <= count &&
+             (column.is_category() ||
+              (!column.has_missing() && !IsWorthBounding(count, column.key_count())))) {
+    // With few keys for the node's size, each can be its own slot, and they are read only once.
     if (IsConstant(samples_, keys)) return false;
+    column.is_category() ? TryLevels(own_slots, best)
+                         : Offer(own_slots, scan_.Scan(own_slots), false, best);
+    return true;
   } else {
-    gathered = keys_.Reserve(count);
-    slots.ForEach(samples_, [out = gathered](const Sample&, size_t key) mutable { *out++ = key; });
-    range = kernels_.range(gathered, count);
-    if (range.least == range.most) return false;
-    slots = mapper_.Map({gathered, count}, range);
+    keyed = {samples_, {keys_.Reserve(count), count}};
+    own_slots.ForEach(
+        [out = keyed.keys.data()](const Sample&, size_t key) mutable { *out++ = key; });
   }
 
+  const KeyRange range = kernels_.range(keyed.keys.data(), keyed.keys.size());
+  if (range.least == range.most) return false;
   if (column.is_category()) {
-    options_.multiway() ? TryBranchPerLevel(slots, best) : TryLevelPrefixes(slots, best);
+    TryLevels(mapper_.Map(keyed.samples, keyed.keys, range), best);
     return true;
   }
-  TryThresholds(slots, range.most - range.least + 1, false, best);
-  if (two_sided_missing && range.most == column.missing_key()) {
+  TryThresholds(keyed, range, false, best);
+  if (range.most == column.missing_key()) {
     // Again, with the missing key moved from last to first.
-    for (uint32_t& key : std::span(gathered, count))
-      key = key == range.most ? range.least : key + 1;
-    range = kernels_.range(gathered, count);
-    TryThresholds(mapper_.Map({gathered, count}, range), range.most - range.least + 1, true, best);
+    kernels_.rotate(keyed.keys.data(), keyed.keys.size(), range);
+    TryThresholds(keyed, kernels_.range(keyed.keys.data(), keyed.keys.size()), true, best);
   }
   return true;
 }
 
-void SplitSearch::TryThresholds(const Slots& slots, size_t key_span, bool missing_left, Cut& best) {
-  const SlotScore candidate = scan_.Scan(slots, key_span);
+bool SplitSearch::IsWorthBounding(size_t samples, size_t key_span) const {
+  return samples >= kLeastToBound && key_span >= kLeastSpanToBound && !scan_.uses_entropy() &&
+         !scan_.counts_draws() && stats_->classes.size() * stats_->classes.size() <= samples;
+}
+
+void SplitSearch::TryThresholds(Condensed keyed, KeyRange range, bool missing_left, Cut& best) {
+  const bool bounded = IsWorthBounding(keyed.samples.size(), range.most - range.least + 1);
+  if (bounded) keyed = condenser_.DropHopeless(keyed.samples, keyed.keys, range, best.score);
+  const Slots slots = mapper_.Map(keyed.samples, keyed.keys, range);
+  Offer(slots, bounded ? scan_.ScanShortlist(slots) : scan_.Scan(slots), missing_left, best);
+}
+
+void SplitSearch::Offer(const Slots& slots, SlotScore candidate, bool missing_left, Cut& best) {
   // Missing values alone on the left mirror a candidate that the first pass had.
   if (candidate.score < 0 || (missing_left && candidate.slot == 0)) return;
   const double score = Score(slots, candidate);
@@ -81,12 +111,13 @@ void SplitSearch::TryThresholds(const Slots& slots, size_t key_span, bool missin
   const uint32_t key =
       slots.keys == nullptr
           ? candidate.slot + slots.base
-          : slots.keys[kernels_.find(slots.of_sample, samples_.size(), candidate.slot)];
+          : slots.keys[kernels_.find(slots.of_sample, slots.samples.size(), candidate.slot)];
   best.last_left_key = missing_left ? key - 1 : key;
   best.missing_left = missing_left;
 }
 
-void SplitSearch::TryLevelPrefixes(const Slots& slots, Cut& best) {
+void SplitSearch::TryLevels(const Slots& slots, Cut& best) {
+  if (options_.multiway()) return TryBranchPerLevel(slots, best);
   if (stats_->classes.size() <= 2) {
     return TryLevelOrder(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label, best);
   }
@@ -100,7 +131,7 @@ void SplitSearch::TryLevelPrefixes(const Slots& slots, Cut& best) {
 
 void SplitSearch::TryLevelOrder(const Slots& slots, uint32_t label, Cut& best) {
   const Planes planes = scan_.TallyTwo(slots, label);
-  const std::span<const uint32_t> order = OrderLevels(planes);
+  const std::span<const uint32_t> order = OrderLevels(planes, slots.samples.size());
   SlotScore candidate;
   double score = 0;
   if (scan_.has_two_planes()) {
@@ -110,12 +141,11 @@ void SplitSearch::TryLevelOrder(const Slots& slots, uint32_t label, Cut& best) {
     std::fill_n(planes.cells, (planes.draws == nullptr ? 2 : 3) * planes.stride, 0);
     uint32_t* const position_of = by_slot_.Reserve(slots.count);
     for (size_t i = 0; i < order.size(); ++i) position_of[order[i]] = i;
-    uint32_t* const positions = positions_.Reserve(samples_.size());
-    slots.ForEach(samples_, [=, out = positions](const Sample&, size_t slot) mutable {
-      *out++ = position_of[slot];
-    });
-    const Slots ordered = {.count = order.size(), .of_sample = positions};
-    candidate = scan_.Scan(ordered, order.size());
+    uint32_t* const positions = positions_.Reserve(slots.samples.size());
+    slots.ForEach(
+        [=, out = positions](const Sample&, size_t slot) mutable { *out++ = position_of[slot]; });
+    const Slots ordered = {slots.samples, order.size(), order.size(), positions};
+    candidate = scan_.Scan(ordered);
     if (candidate.score >= 0) score = Score(ordered, candidate);
   }
   if (candidate.score < 0 || score <= best.score) return;
@@ -130,7 +160,7 @@ void SplitSearch::TryLevelOrder(const Slots& slots, uint32_t label, Cut& best) {
 
 // The occupied slots by ascending mean, then by slot; two give one candidate in either order. The
 // slot takes the mean's lowest bits.
-std::span<const uint32_t> SplitSearch::OrderLevels(const Planes& planes) {
+std::span<const uint32_t> SplitSearch::OrderLevels(const Planes& planes, size_t samples) {
   const bool regression = stats_->classes.empty();
   const double centre = regression ? static_cast<double>(stats_->sum) / stats_->weight : 0;
   const int64_t* const first = planes.plane(0);
@@ -143,7 +173,7 @@ std::span<const uint32_t> SplitSearch::OrderLevels(const Planes& planes) {
   }
   if (levels == 2) return {order, levels};
   // How many bits that takes must not depend on how the slots were found, which varies by CPU.
-  const uint64_t slot_mask = std::bit_ceil(std::max<size_t>(2 * samples_.size(), 16)) - 1;
+  const uint64_t slot_mask = std::bit_ceil(std::max<size_t>(2 * samples, 16)) - 1;
   uint64_t* const packed = packed_.Reserve(levels);
   for (size_t i = 0; i < levels; ++i) {
     const uint32_t slot = order[i];
@@ -157,7 +187,7 @@ std::span<const uint32_t> SplitSearch::OrderLevels(const Planes& planes) {
 
 void SplitSearch::TryBranchPerLevel(const Slots& slots, Cut& best) {
   const std::span<uint64_t> packed(packed_.Reserve(samples_.size()), samples_.size());
-  slots.ForEach(samples_, [&](const Sample& sample, size_t slot) {
+  slots.ForEach([&](const Sample& sample, size_t slot) {
     const size_t i = &sample - samples_.data();
     packed[i] = (slot << 32) | i;
   });
@@ -193,7 +223,7 @@ void SplitSearch::SetKeys(const Slots& slots, std::span<const uint32_t> order, C
     return;
   }
   uint32_t* const key_of = by_slot_.Reserve(slots.count);
-  for (size_t i = 0; i < samples_.size(); ++i) key_of[slots.of_sample[i]] = slots.keys[i];
+  for (size_t i = 0; i < slots.samples.size(); ++i) key_of[slots.of_sample[i]] = slots.keys[i];
   for (size_t i = 0; i < order.size(); ++i) best.keys[i] = key_of[order[i]];
 }
 
@@ -201,7 +231,7 @@ void SplitSearch::SetKeys(const Slots& slots, std::span<const uint32_t> order, C
 double SplitSearch::Score(const Slots& slots, SlotScore candidate) const {
   if (options_.criterion() != v1::CRITERION_GAIN_RATIO) return candidate.score;
   int64_t left = 0;
-  slots.ForEach(samples_, [&](const Sample& sample, size_t slot) {
+  slots.ForEach([&](const Sample& sample, size_t slot) {
     left += slot <= candidate.slot ? sample.weight : 0;
   });
   return candidate.score /

@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "core/tree/condenser.h"
 #include "core/tree/node.h"
 #include "core/tree/ranked_column.h"
 #include "core/tree/slot_scan.h"
@@ -38,11 +39,13 @@ class SplitSearch {
   bool Try(const RankedColumn& column, KeyView keys, int index, Cut& best);
 
  private:
-  void TryThresholds(const Slots& slots, size_t key_span, bool missing_left, Cut& best);
-  void TryLevelPrefixes(const Slots& slots, Cut& best);
+  bool IsWorthBounding(size_t samples, size_t key_span) const;
+  void TryThresholds(Condensed keyed, KeyRange range, bool missing_left, Cut& best);
+  void Offer(const Slots& slots, SlotScore candidate, bool missing_left, Cut& best);
+  void TryLevels(const Slots& slots, Cut& best);
   void TryLevelOrder(const Slots& slots, uint32_t label, Cut& best);
   void TryBranchPerLevel(const Slots& slots, Cut& best);
-  std::span<const uint32_t> OrderLevels(const Planes& planes);
+  std::span<const uint32_t> OrderLevels(const Planes& planes, size_t samples);
   void SetKeys(const Slots& slots, std::span<const uint32_t> order, Cut& best);
   double Score(const Slots& slots, SlotScore candidate) const;
   double ChanceGain(size_t levels);
@@ -54,6 +57,7 @@ class SplitSearch {
   SlotMapper mapper_;
   SlotScan scan_;
   Summarizer summarizer_;
+  Condenser condenser_;
 
   std::span<const Sample> samples_;
   const NodeStats* stats_ = nullptr;

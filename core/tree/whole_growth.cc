@@ -1,9 +1,12 @@
 #include "core/tree/whole_growth.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <memory>
+#include <optional>
 
 #include "absl/container/flat_hash_map.h"
 #include "core/tree/branching.h"
@@ -11,6 +14,7 @@
 #include "core/tree/growing_tree.h"
 #include "core/tree/split_queue.h"
 #include "core/tree/split_search.h"
+#include "core/tree/subtable.h"
 #include "core/util/parallel.h"
 
 namespace hornbeam {
@@ -18,18 +22,23 @@ namespace {
 
 // Below this many keys, a node is not worth sharing between threads or checking for cancellation.
 constexpr size_t kLargeNodeKeys = 1 << 15;
+constexpr size_t kBatchColumns = 8;
+// A column that is constant over this many rows is not so by chance.
+constexpr size_t kTellingRows = 8;
 
 // One thread's workspace for one tree.
 class Grower {
  public:
-  Grower(const GrowthInputs& inputs, const TreeRules& rules)
+  // With a subtable, it grows the nodes that are loaded into that.
+  Grower(const GrowthInputs& inputs, const Bag& bag, Subtable* subtable = nullptr)
       : inputs_(inputs),
-        rules_(rules),
-        summarizer_(rules.bag()),
-        search_(rules.bag(), rules.recipe().options()),
-        order_(rules.columns(), rules.recipe().in_forest()),
-        brancher_(rules.recipe()),
-        mask_words_((rules.columns() + 63) / 64) {}
+        rules_(inputs.schema, inputs.recipe, bag),
+        subtable_(subtable),
+        summarizer_(bag),
+        search_(bag, inputs.recipe.options()),
+        order_(rules_.columns(), inputs.recipe.in_forest()),
+        brancher_(inputs.recipe),
+        mask_words_((rules_.columns() + 63) / 64) {}
 
   Summarizer& summarizer() { return summarizer_; }
 
@@ -37,16 +46,24 @@ class Grower {
   // constant in the node, and gains those that turn out to be.
   void Search(const Node& node, const NodeStats& stats, uint64_t* constant, Cut& best) {
     best.Clear();
+    if (subtable_ != nullptr && met_constant_) subtable_->FindConstantColumns(node, constant);
     search_.StartNode(node.samples, stats);
     order_.Start(node.path);
-    for (int wanted = rules_.columns_tried(); wanted > 0 && !best.perfect && !order_.done();) {
-      const uint32_t column = order_.Next();
-      const uint64_t bit = uint64_t{1} << (column % 64);
-      if ((constant[column / 64] & bit) != 0) continue;
-      if (Try(node, column, best)) {
-        --wanted;
-      } else {
-        constant[column / 64] |= bit;
+    for (size_t wanted = rules_.columns_tried(); wanted > 0 && !order_.done();) {
+      // Columns are drawn in batches so that skipping one is not a branch to mispredict.
+      size_t count = 0;
+      while (count < std::min(wanted, kBatchColumns) && !order_.done()) {
+        const uint32_t column = batch_[count] = order_.Next();
+        count += ~(constant[column / 64] >> (column % 64)) & 1;
+      }
+      for (const uint32_t column : std::span(batch_).first(count)) {
+        if (Try(node, column, best)) {
+          if (best.perfect) return;
+          --wanted;
+        } else {
+          constant[column / 64] |= uint64_t{1} << (column % 64);
+          met_constant_ = met_constant_ || node.samples.size() >= kTellingRows;
+        }
       }
     }
   }
@@ -62,15 +79,13 @@ class Grower {
     return brancher_.Partition(node, test.children());
   }
 
-  // Depth first, which is preorder, and keeps a small subtree's rows in cache.
-  v1::GrownTree GrowSubtree(const Node& root) {
-    v1::GrownTree grown;
+  // Depth first, which is preorder. `constant` is as for Search, or null.
+  void GrowSubtree(const Node& root, const uint64_t* constant, v1::GrownTree& grown) {
     NodeStats stats;
-    Cut cut;
-    v1::Branching test;
     // Each pending node has a mask of its known constant columns at the same position.
     std::vector<Node> pending = {root};
     std::vector<uint64_t> masks(mask_words_);
+    if (constant != nullptr) std::copy_n(constant, mask_words_, masks.begin());
     while (!pending.empty()) {
       const Node node = pending.back();
       pending.pop_back();
@@ -78,19 +93,19 @@ class Grower {
       const size_t mask = pending.size() * mask_words_;
       summarizer_.Summarize(node.samples, stats);
       const bool may_split = rules_.MaySplit(node, stats);
-      if (may_split) Search(node, stats, masks.data() + mask, cut);
-      if (!may_split || !rules_.IsWorthwhile(cut, stats)) {
+      if (may_split && GrowInSubtable(node, masks.data() + mask, grown)) continue;
+      if (may_split) Search(node, stats, masks.data() + mask, cut_);
+      if (!may_split || !rules_.IsWorthwhile(cut_, stats)) {
         rules_.AppendLeaf(node, stats, grown);
         continue;
       }
-      const std::span<const Node> children = Split(node, cut, test);
-      rules_.AppendSplit(test, grown);
+      const std::span<const Node> children = Split(node, cut_, test_);
+      rules_.AppendSplit(test_, grown);
       for (size_t i = children.size(); i > 0; --i) pending.push_back(children[i - 1]);
       const size_t end = pending.size() * mask_words_;
       if (masks.size() < end) masks.resize(end);
       for (size_t i = mask + mask_words_; i < end; ++i) masks[i] = masks[i - mask_words_];
     }
-    return grown;
   }
 
   bool IsLarge(const Node& node) const {
@@ -98,20 +113,42 @@ class Grower {
   }
 
  private:
+  bool GrowInSubtable(const Node& node, const uint64_t* constant, v1::GrownTree& grown) {
+    if (subtable_ != nullptr) return false;
+    if (!inner_) {
+      copy_.emplace(inputs_.table, rules_.bag());
+      inner_ = std::make_unique<Grower>(inputs_, copy_->bag(), &*copy_);
+    }
+    if (!copy_->Fits(node)) return false;
+    copy_->Load(node);
+    inner_->GrowSubtree(node, constant, grown);
+    copy_->Unload(node);
+    return true;
+  }
+
   KeyView Keys(const Node& node, int column) const {
-    return inputs_.table.keys(column, node.samples.size());
+    return subtable_ != nullptr ? subtable_->keys(column)
+                                : inputs_.table.keys(column, node.samples.size());
   }
   bool Try(const Node& node, int column, Cut& best) {
     return search_.Try(inputs_.table.column(column), Keys(node, column), column, best);
   }
 
   const GrowthInputs& inputs_;
-  const TreeRules& rules_;
+  const TreeRules rules_;
+  Subtable* const subtable_;
   Summarizer summarizer_;
   SplitSearch search_;
   ColumnOrder order_;
   Brancher brancher_;
-  size_t mask_words_;
+  const size_t mask_words_;
+  std::array<uint32_t, kBatchColumns> batch_{};
+  Cut cut_;
+  v1::Branching test_;
+  // Whether constant columns are common enough in this tree to look for them all at once.
+  bool met_constant_ = false;
+  std::optional<Subtable> copy_;
+  std::unique_ptr<Grower> inner_;
 };
 
 // The threads that grow one tree.
@@ -119,7 +156,7 @@ class Crew {
  public:
   Crew(const GrowthInputs& inputs, GrowingTree& tree) : inputs_(inputs), tree_(tree) {
     const int threads = inputs.recipe.in_forest() ? 1 : ThreadCount();
-    for (int i = 0; i < threads; ++i) growers_.emplace_back(inputs, tree.rules());
+    for (int i = 0; i < threads; ++i) growers_.emplace_back(inputs, tree.rules().bag());
   }
 
   // Splits the largest nodes with a share of the columns for each thread, then gives each thread
@@ -139,7 +176,9 @@ class Crew {
     std::atomic<size_t> next = 0;
     ParallelFor(growers_.size(), [&](size_t thread) {
       for (size_t i = next++; i < subtrees.size(); i = next++) {
-        tree_.Graft(subtrees[i], growers_[thread].GrowSubtree(tree_.node(subtrees[i])));
+        v1::GrownTree subtree;
+        growers_[thread].GrowSubtree(tree_.node(subtrees[i]), nullptr, subtree);
+        tree_.Graft(subtrees[i], std::move(subtree));
       }
     });
   }

@@ -45,6 +45,20 @@ TEST(Growth, BestFirstKeepsToItsLimitAndWithRoomGivesTheFullTree) {
   }
 }
 
+// Counting draws turns off the shortcuts that merge samples and skip hopeless thresholds. Weights,
+// even of 1, make it necessary once leaves have a least size.
+TEST(Growth, ShortcutsOnLargeNodesChangeNothing) {
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    RandomGrowth growth(seed, 6000);
+    growth.recipe.mutable_options()->set_min_samples_leaf(2);
+    growth.recipe.mutable_options()->set_max_depth(5);
+    growth.targets->rows.weights.clear();
+    const v1::Tree quick = growth.Grow().tree();
+    growth.targets->rows.weights.assign(6000, 1);
+    EXPECT_TRUE(growth.Grow().tree().SerializeAsString() == quick.SerializeAsString()) << seed;
+  }
+}
+
 std::vector<v1::GrownTree> GrowSome(RandomGrowth& growth, int count) {
   growth.recipe.set_in_forest(true);
   growth.recipe.set_max_features(1 + growth.table->feature_count() / 3);

@@ -14,8 +14,9 @@ namespace hornbeam {
 
 class RandomGrowth {
  public:
-  explicit RandomGrowth(uint64_t seed) : random_(seed) {
-    rows_ = Pick<size_t>({2, 7, 30, 100, 300, 900});
+  // With `rows`, the table has that many, and mostly distinct numbers.
+  explicit RandomGrowth(uint64_t seed, size_t rows = 0) : random_(seed), large_(rows > 0) {
+    rows_ = large_ ? rows : Pick<size_t>({2, 7, 30, 100, 300, 900});
     const int classes = Pick({0, 0, 2, 2, 3, 10, 70});
     for (int i = 0, count = 1 + random_.Below(5); i < count; ++i) AddFeature();
     AddTarget(classes);
@@ -51,14 +52,17 @@ class RandomGrowth {
     v1::ColumnSpec& spec = *info_.mutable_schema()->add_features();
     spec.set_type(Pick({v1::COLUMN_TYPE_NUMBER, v1::COLUMN_TYPE_NUMBER, v1::COLUMN_TYPE_CATEGORY,
                         v1::COLUMN_TYPE_CATEGORY, v1::COLUMN_TYPE_INTEGER}));
-    const int distinct = Pick({1, 2, 5, 12, 40, 3000});
+    const int distinct = large_ && spec.type() != v1::COLUMN_TYPE_CATEGORY
+                             ? 1'000'000
+                             : Pick({1, 2, 5, 12, 40, 3000});
+    const double zero_share = Pick({0.0, 0.0, large_ ? 0.0 : 0.85});
     const double missing_share = Pick({0.0, 0.0, 0.1, 0.6});
     std::vector<double> numbers(rows_);
     std::vector<int64_t> integers(rows_);
     std::vector<uint8_t> missing(rows_);
     signal_.resize(rows_);
     for (size_t row = 0; row < rows_; ++row) {
-      const int64_t value = random_.Below(distinct);
+      const int64_t value = random_.Uniform() < zero_share ? 0 : random_.Below(distinct);
       missing[row] = random_.Uniform() < missing_share;
       signal_[row] += missing[row] ? 1 : 3.0 * value / distinct;
       numbers[row] = missing[row] ? std::numeric_limits<double>::quiet_NaN() : value * 0.1 - 1;
@@ -112,6 +116,7 @@ class RandomGrowth {
   }
 
   Random random_;
+  bool large_;
   size_t rows_;
   v1::TableInfo info_;
   std::vector<double> signal_;

@@ -86,7 +86,7 @@ TEST(SlotMapper, KeepsOrderAndTies) {
       for (size_t i = 0; i < count; ++i)
         keys[i] = i % 5 == 4 ? keys[i / 2] : 7 + random.Below(span);
       const std::span used = std::span(keys).first(count);
-      const Slots slots = mapper.Map(used, {std::ranges::min(used), std::ranges::max(used)});
+      const Slots slots = mapper.Map({}, used, {std::ranges::min(used), std::ranges::max(used)});
       std::vector<size_t> order(count);
       std::iota(order.begin(), order.end(), 0);
       std::ranges::sort(order, {}, [&](size_t i) { return keys[i]; });

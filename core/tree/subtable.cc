@@ -1,0 +1,72 @@
+#include "core/tree/subtable.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace hornbeam {
+namespace {
+
+// About half of what a core's own cache holds.
+constexpr size_t kMostBytes = 384 << 10;
+constexpr size_t kMostRows = 4096;
+constexpr size_t kMaxComparedRowBytes = 256;
+
+static_assert(std::endian::native == std::endian::little);
+
+}  // namespace
+
+Subtable::Subtable(const RankedTable& table, const Bag& bag)
+    : table_(table),
+      full_bag_(bag),
+      capacity_(
+          std::min({kMostRows, kMostBytes / (table.row_bytes() + 1), bag.targets->table_rows})),
+      own_numbers_(capacity_),
+      rows_(row_memory_.Reserve(capacity_ * table.row_bytes())) {
+  targets_.classes = bag.targets->classes;
+  if (targets_.classes == 0) targets_.values.resize(capacity_);
+  if (!bag.draws.empty()) bag_.draws.resize(capacity_);
+  bag_.targets = &targets_;
+  bag_.weight_unit = bag.weight_unit;
+  bag_.target_unit = bag.target_unit;
+  if (table.row_bytes() > kMaxComparedRowBytes) return;
+  differences_.Reserve(table.row_bytes());
+  for (int column = 0; column < table.size(); ++column) {
+    const KeyView view = keys(column);
+    fields_.push_back({static_cast<uint32_t>(view.base - rows_), ~0U >> (32 - 8 * view.width)});
+  }
+}
+
+void Subtable::Load(const Node& node) {
+  uint32_t count = 0;
+  for (Sample& sample : node.samples) own_numbers_[count] = sample.row, sample.row = count++;
+  for (uint32_t& row : node.left_out) own_numbers_[count] = row, row = count++;
+  table_.CopyRows(std::span(own_numbers_).first(count), rows_);
+  for (size_t i = 0; i < node.samples.size() && targets_.classes == 0; ++i) {
+    targets_.values[i] = full_bag_.targets->values[own_numbers_[i]];
+  }
+  for (size_t i = 0; i < node.samples.size() && !bag_.draws.empty(); ++i) {
+    bag_.draws[i] = full_bag_.draws[own_numbers_[i]];
+  }
+}
+
+void Subtable::Unload(const Node& node) const {
+  for (uint32_t& row : node.left_out) row = own_numbers_[row];
+}
+
+void Subtable::FindConstantColumns(const Node& node, uint64_t* constant) {
+  if (fields_.empty()) return;
+  uint8_t* const differences = differences_.data();
+  kernels_.compare_rows(rows_, table_.row_bytes(), node.samples, differences);
+  for (size_t first = 0; first < fields_.size(); first += 64) {
+    uint64_t bits = 0;
+    for (size_t column = std::min(first + 64, fields_.size()); column-- > first;) {
+      uint32_t difference;
+      std::memcpy(&difference, differences + fields_[column].offset, sizeof difference);
+      bits = 2 * bits + ((difference & fields_[column].mask) == 0 ? 1 : 0);
+    }
+    constant[first / 64] = bits;
+  }
+}
+
+}  // namespace hornbeam

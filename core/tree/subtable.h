@@ -1,0 +1,56 @@
+// A compact copy of a small node's rows, so that its whole subtree grows in cache.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/tree/node.h"
+#include "core/tree/ranked_table.h"
+#include "core/tree/scratch.h"
+
+namespace hornbeam {
+
+// Rows are renumbered from 0 in their order, so a subtree comes out as it would from the full bag.
+class Subtable {
+ public:
+  Subtable(const RankedTable& table, const Bag& bag);
+  Subtable(const Subtable&) = delete;
+  Subtable& operator=(const Subtable&) = delete;
+
+  bool Fits(const Node& node) const {
+    return node.samples.size() + node.left_out.size() <= capacity_;
+  }
+
+  // Copies the node's rows and renumbers them in place.
+  void Load(const Node& node);
+  // Gives the node's left-out rows their own numbers back. Its samples are spent.
+  void Unload(const Node& node) const;
+
+  // The full bag's units, with targets and draws by the new numbers.
+  const Bag& bag() const { return bag_; }
+  KeyView keys(int column) const { return table_.KeysIn(rows_, column); }
+
+  // Sets the bit of every column that is constant in the node, if the rows are short enough for
+  // that to be quicker than finding out column by column.
+  void FindConstantColumns(const Node& node, uint64_t* constant);
+
+ private:
+  const SplitKernels& kernels_ = SplitKernels::Get();
+  const RankedTable& table_;
+  const Bag& full_bag_;
+  size_t capacity_;
+  Targets targets_;
+  Bag bag_;
+  std::vector<uint32_t> own_numbers_;
+  Scratch<uint8_t> row_memory_;
+  uint8_t* rows_;
+  Scratch<uint8_t> differences_;
+  // Where each column's key is in a row, and which bits of the four bytes there are its own.
+  struct Field {
+    uint32_t offset;
+    uint32_t mask;
+  };
+  std::vector<Field> fields_;
+};
+
+}  // namespace hornbeam

@@ -61,8 +61,7 @@ class ReadAhead {
 class ReasonTable {
  public:
   ReasonTable(const Explainer& explainer, const ReasonOptions& options)
-      : explainer_(explainer),
-        model_(explainer.model()),
+      : model_(explainer.model()),
         options_(options),
         count_(std::min(options.count, model_.schema().features_size())),
         classifies_(ClassCount(model_.schema()) > 0),
@@ -111,11 +110,11 @@ class ReasonTable {
       add_numbers([&](int64_t i) -> int64_t { return batch.first_row + first + i + 1; });
     if (classifies_) add_numbers([&](size_t i) { return rows[i].predicted; });
     add_numbers([&](size_t i) { return rows[i].explained; });
-    if (model_.has_gate()) add_numbers([&](size_t i) -> int { return rows[i].by_network; });
+    if (model_.has_gate()) add_numbers([&](size_t i) -> int { return rows[i].by_network(); });
 
     std::vector<std::vector<int>> reasons;
     reasons.reserve(rows.size());
-    for (const Explanation& row : rows) reasons.push_back(explainer_.MainReasons(row, count_));
+    for (const Explanation& row : rows) reasons.push_back(MainReasons(row, classifies_, count_));
     const v1::Schema& schema = model_.schema();
     for (size_t rank = 0; rank < count_; ++rank) {
       const auto has = [&](size_t i) { return rank < reasons[i].size(); };
@@ -129,7 +128,6 @@ class ReasonTable {
   }
 
  private:
-  const Explainer& explainer_;
   const v1::Model& model_;
   const ReasonOptions& options_;
   const size_t count_;

@@ -194,7 +194,9 @@ Json AccountJson(const RowAccount& account) {
   if (account.tree != nullptr) AddPath(account, json);
   if (!account.vote.empty()) AddVote(account, json);
   if (account.terms) AddTerms(account, json);
-  json["method"] = explanation.by_network ? "integrated-gradients" : "tree-shap";
+  json["method"] = explanation.by_network()  ? "integrated-gradients"
+                   : account.tree != nullptr ? "path"
+                                             : "tree-shap";
   json["baseline"] = explanation.baseline;
   for (const int column : account.ByContribution()) {
     json["contributions"].push_back(CellJson(account, column));

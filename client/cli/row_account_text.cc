@@ -88,6 +88,11 @@ std::string VoteText(const RowAccount& account) {
   return absl::StrCat("\nThe vote of ", trees, "\n", table.Render("  "));
 }
 
+const char* MethodText(Explanation::Method method) {
+  if (method == Explanation::Method::kPath) return " (along the path)";
+  return method == Explanation::Method::kTreeShap ? " (exact TreeSHAP)" : " (integrated gradients)";
+}
+
 std::string ContributionText(const RowAccount& account, size_t most_columns) {
   const Explanation& explanation = account.explanation;
   const bool classifies = Classifies(account);
@@ -100,7 +105,7 @@ std::string ContributionText(const RowAccount& account, size_t most_columns) {
   const std::vector<int> order = account.ByContribution();
   const double largest = std::abs(explanation.contributions[order.front()]);
   TextTable table("llrl");
-  table.AddRow({explanation.by_network ? "the average training row" : "with nothing known", "",
+  table.AddRow({explanation.by_network() ? "the average training row" : "with nothing known", "",
                 figure(explanation.baseline)});
   size_t shown = 0;
   double rest = 0;
@@ -130,7 +135,7 @@ std::string ContributionText(const RowAccount& account, size_t most_columns) {
       Line(absl::StrCat(
           "What each column adds to the ",
           classifies ? "probability of " + Label(account, explanation.label) : "prediction",
-          explanation.by_network ? " (integrated gradients)" : " (exact TreeSHAP)")),
+          MethodText(explanation.method))),
       table.Render("  "),
       calibrated
           ? "Calibration corrects a vote to how often such votes came true on rows that the trees\n"
@@ -194,7 +199,7 @@ std::string AccountText(const RowAccount& account, std::optional<int> most_colum
   if (!account.vote.empty()) text += VoteText(account);
   if (account.terms) {
     text += TermsText(account);
-  } else if (account.tree == nullptr || account.explanation.by_network || most_columns) {
+  } else if (account.tree == nullptr || account.explanation.by_network() || most_columns) {
     text += ContributionText(account, most_columns.value_or(kColumnsShown));
   }
   return account.trace ? text + TraceText(account) : text;

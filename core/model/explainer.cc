@@ -14,7 +14,7 @@ Explainer::Explainer(const v1::Model& model, const DecisionRule& rule, std::opti
     : model_(model), rule_(rule), label_(label), predictor_(model) {
   const v1::ModelKind kind = model.options().model();
   if (kind == v1::MODEL_KIND_TREE || kind == v1::MODEL_KIND_HYBRID) {
-    tree_.emplace(model.schema(), model.trees(0));
+    credit_.emplace(tree_.emplace(model.schema(), model.trees(0)));
   }
   if (model.has_network()) network_.emplace(model.schema(), model.network());
 }
@@ -22,12 +22,16 @@ Explainer::Explainer(const v1::Model& model, const DecisionRule& rule, std::opti
 std::vector<Explanation> Explainer::Explain(std::span<const Column> features,
                                             absl::FunctionRef<void(double)> progress) const {
   std::vector<Explanation> rows = Predict(features);
-  // Beside a network, a hybrid's shallow tree takes no time.
-  const auto tree_progress = [&](double done) {
-    if (!network_) progress(done);
-  };
-  if (!model_.trees().empty()) ExplainByTrees(features, rows, tree_progress);
-  if (network_) ExplainByNetwork(features, rows, progress);
+  if (!tree_ && !network_) {
+    ExplainForest(features, rows, progress);
+    return rows;
+  }
+  const size_t step = 256 * ThreadCount();
+  for (size_t first = 0; first < rows.size(); first += step) {
+    const size_t count = std::min(step, rows.size() - first);
+    ParallelFor(count, [&](size_t i) { ExplainRow(features, first + i, rows[first + i]); });
+    progress(1.0 * (first + count) / rows.size());
+  }
   return rows;
 }
 
@@ -44,15 +48,12 @@ std::vector<Explanation> Explainer::Predict(std::span<const Column> features) co
     row.label = label_.value_or(row.predicted);
     row.explained = predictions[i * width + row.label];
     row.calibration = row.explained - votes[i * width + row.label];
-    if (tree_) row.leaf = tree_->LeafOf(features, i);
-    row.by_network =
-        network_ && !(tree_ && model_.gate().leaves(tree_->leaves_before(row.leaf)).decides());
   }
   return rows;
 }
 
-void Explainer::ExplainByTrees(std::span<const Column> features, std::span<Explanation> rows,
-                               absl::FunctionRef<void(double)> progress) const {
+void Explainer::ExplainForest(std::span<const Column> features, std::span<Explanation> rows,
+                              absl::FunctionRef<void(double)> progress) const {
   std::vector<int> labels;
   labels.reserve(rows.size());
   for (const Explanation& row : rows) labels.push_back(row.label);
@@ -62,35 +63,27 @@ void Explainer::ExplainByTrees(std::span<const Column> features, std::span<Expla
                labels, [&] { progress(++done / model_.trees_size()); });
   for (size_t i = 0; i < rows.size(); ++i) {
     const auto first = values.contributions.begin() + i * features.size();
+    rows[i].method = Explanation::Method::kTreeShap;
     rows[i].baseline = values.baseline[rows[i].label];
     rows[i].contributions.assign(first, first + features.size());
   }
 }
 
-void Explainer::ExplainByNetwork(std::span<const Column> features, std::span<Explanation> rows,
-                                 absl::FunctionRef<void(double)> progress) const {
-  const size_t step = 128 * ThreadCount();
-  for (size_t first = 0; first < rows.size(); first += step) {
-    const size_t count = std::min(step, rows.size() - first);
-    ParallelFor(count, [&](size_t i) {
-      Explanation& row = rows[first + i];
-      if (!row.by_network) return;
-      Attribution attribution = network_->Attribute(features, first + i, row.label);
-      if (model_.network().perceptron()) row.explained = attribution.prediction;
-      row.baseline = attribution.baseline;
-      row.contributions = std::move(attribution.contributions);
-    });
-    progress(1.0 * (first + count) / rows.size());
+void Explainer::ExplainRow(std::span<const Column> features, size_t at, Explanation& row) const {
+  if (tree_) row.leaf = tree_->LeafOf(features, at);
+  if (tree_ && (!network_ || model_.gate().leaves(tree_->leaves_before(row.leaf)).decides())) {
+    row.baseline = credit_->Vote(0, row.label);
+    row.contributions = credit_->Contributions(row.leaf, row.label);
+    return;
   }
+  Attribution attribution = network_->Attribute(features, at, row.label);
+  if (model_.network().perceptron()) row.explained = attribution.prediction;
+  row.method = Explanation::Method::kGradients;
+  row.baseline = attribution.baseline;
+  row.contributions = std::move(attribution.contributions);
 }
 
-std::vector<int> Explainer::MainReasons(const Explanation& explanation, size_t count) const {
-  const bool by_path = tree_ && !explanation.by_network, classifies = predictor_.classes() > 0;
-  std::vector<bool> eligible(explanation.contributions.size(), !by_path);
-  for (uint32_t node = explanation.leaf; by_path && node > 0;) {
-    node = tree_->parent(node);
-    eligible[tree_->column(node)] = true;
-  }
+std::vector<int> MainReasons(const Explanation& explanation, bool classifies, size_t count) {
   double largest = 0;
   for (const double part : explanation.contributions) largest = std::max(largest, std::abs(part));
   std::vector<std::pair<double, int>> ranked;
@@ -98,7 +91,7 @@ std::vector<int> Explainer::MainReasons(const Explanation& explanation, size_t c
     const double part = explanation.contributions[column];
     const double strength = classifies ? part : std::abs(part);
     // Rounding error is no reason.
-    if (eligible[column] && strength > largest * 1e-12) ranked.emplace_back(-strength, column);
+    if (strength > largest * 1e-12) ranked.emplace_back(-strength, column);
   }
   count = std::min(count, ranked.size());
   std::ranges::partial_sort(ranked, ranked.begin() + count);

@@ -9,6 +9,7 @@
 #include "core/model/decision_rule.h"
 #include "core/model/predictor.h"
 #include "core/net/attribution.h"
+#include "core/tree/path_credit.h"
 #include "core/tree/tree_index.h"
 #include "hornbeam/v1/model.pb.h"
 
@@ -17,6 +18,9 @@ namespace hornbeam {
 // Why a model gave one row its prediction:
 //   baseline + the sum of contributions + calibration = explained, up to rounding.
 struct Explanation {
+  // A single tree goes by its path, a forest by TreeSHAP and a network by integrated gradients.
+  enum class Method { kPath, kTreeShap, kGradients };
+
   // The predicted class, and the one that is explained. Both are 0 for regression.
   int predicted = 0;
   int label = 0;
@@ -24,13 +28,15 @@ struct Explanation {
   // speaks for `label`.
   double explained = 0;
   double baseline = 0;
-  // One for each feature: by TreeSHAP where trees decide, and by integrated gradients elsewhere.
+  // One for each feature.
   std::vector<double> contributions;
   // How far a forest's calibration moved its trees' vote.
   double calibration = 0;
-  bool by_network = false;
+  Method method = Method::kPath;
   // In a single tree or a hybrid's.
   uint32_t leaf = 0;
+
+  bool by_network() const { return method == Method::kGradients; }
 };
 
 // Thread-safe. Keeps a reference to the model, which must have passed ValidateModel.
@@ -43,11 +49,6 @@ class Explainer {
   std::vector<Explanation> Explain(std::span<const Column> features,
                                    absl::FunctionRef<void(double)> progress) const;
 
-  // Up to `count` features, the weightiest first: for a class, those that speak for it; for a
-  // value, those that move it either way. Where one tree decides, only features that the row's path
-  // tests.
-  std::vector<int> MainReasons(const Explanation& explanation, size_t count) const;
-
   const v1::Model& model() const { return model_; }
   std::optional<int> label() const { return label_; }
   const Predictor& predictor() const { return predictor_; }
@@ -57,17 +58,21 @@ class Explainer {
 
  private:
   std::vector<Explanation> Predict(std::span<const Column> features) const;
-  void ExplainByTrees(std::span<const Column> features, std::span<Explanation> rows,
-                      absl::FunctionRef<void(double)> progress) const;
-  void ExplainByNetwork(std::span<const Column> features, std::span<Explanation> rows,
-                        absl::FunctionRef<void(double)> progress) const;
+  void ExplainForest(std::span<const Column> features, std::span<Explanation> rows,
+                     absl::FunctionRef<void(double)> progress) const;
+  void ExplainRow(std::span<const Column> features, size_t at, Explanation& row) const;
 
   const v1::Model& model_;
   const DecisionRule rule_;
   const std::optional<int> label_;
   const Predictor predictor_;
   std::optional<TreeIndex> tree_;
+  std::optional<PathCredit> credit_;
   std::optional<NetworkExplainer> network_;
 };
+
+// Up to `count` features, the weightiest first: for a class, those that speak for it; for a value,
+// those that move it either way.
+std::vector<int> MainReasons(const Explanation& explanation, bool classifies, size_t count);
 
 }  // namespace hornbeam

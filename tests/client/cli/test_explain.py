@@ -33,19 +33,25 @@ def test_contributions_sum_to_what_predict_gives(hornbeam, examples, model, targ
         explained = account["probability" if classifies else "prediction"]
         key = "probability_" + row["prediction"] if classifies else "prediction"
         assert explained == float(row[key])
-        tolerance = 1e-12 if account["method"] == "tree-shap" else 1e-4
+        tolerance = 1e-4 if account["method"] == "integrated-gradients" else 1e-12
         assert total(account) == approx(explained, rel=tolerance)
         # A row's reasons are the same alone as among the others.
         parts = [p for p in account["contributions"] if p["contribution"] > 0 or not classifies]
-        if account["method"] == "tree-shap" and "path" in account:
-            parts = [
-                p for p in parts if p["column"] in {step["column"] for step in account["path"]}
-            ]
         written = reasons[number - 1]
         assert written["row"] == str(number)
         assert written["reason_1"] == parts[0]["column"]
         assert float(written["contribution_1"]) == parts[0]["contribution"]
     assert "What each column adds" in hornbeam("explain", "m", table, "--row", 4, "--top", 2).stdout
+
+
+def test_a_trees_reasons_are_the_tests_on_its_path(hornbeam, examples):
+    table = examples / "tennis.csv"
+    hornbeam("train", table, "--target", "Play", "--multiway", *TREE, "-o", "m")
+    sunny_and_humid, _, overcast = read_csv(hornbeam("explain", "m", table, "--top", 3).stdout)[:3]
+    assert [sunny_and_humid[f"reason_{rank}"] for rank in (1, 2, 3)] == ["Humidity", "Outlook", ""]
+    assert float(sunny_and_humid["contribution_1"]) == approx(1 - 3 / 5)
+    assert float(sunny_and_humid["contribution_2"]) == approx(3 / 5 - 5 / 14)
+    assert (overcast["value_1"], overcast["reason_2"]) == ("Overcast", "")
 
 
 def expected_vote(nodes, row, known, label):

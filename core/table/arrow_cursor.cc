@@ -13,7 +13,7 @@
 #include "arrow/util/key_value_metadata.h"
 #include "arrow/util/utf8.h"
 #include "core/table/arrow_piece.h"
-#include "core/table/arrow_status.h"
+#include "core/table/arrow_support.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
 #include "parquet/arrow/reader.h"
@@ -111,7 +111,7 @@ class ParquetCursor final : public ArrowCursor {
  public:
   absl::Status Open(const InputFile& file, const SourceOptions& options) {
     HB_ASSIGN_OR_RETURN(auto bytes, file.RandomAccess());
-    parquet::ReaderProperties reading;
+    parquet::ReaderProperties reading(ArrowPool());
     reading.enable_buffered_stream();
     reading.set_buffer_size(kParquetBufferBytes);
     reading.set_page_checksum_verification(true);
@@ -126,7 +126,8 @@ class ParquetCursor final : public ArrowCursor {
       properties.set_read_dictionary(leaf,
                                      metadata->schema()->Column(leaf)->logical_type()->is_string());
     }
-    HB_ASSIGN_OR_RETURN(reader_, FromArrow(builder.properties(properties)->Build()));
+    HB_ASSIGN_OR_RETURN(
+        reader_, FromArrow(builder.memory_pool(ArrowPool())->properties(properties)->Build()));
     std::shared_ptr<arrow::Schema> schema;
     HB_RETURN_IF_ERROR(FromArrow(reader_->GetSchema(&schema)));
     rows_left_ = metadata->num_rows();
@@ -163,6 +164,7 @@ class IpcCursor final : public ArrowCursor {
   absl::Status Open(const InputFile& file, const SourceOptions& options) {
     auto reading = arrow::ipc::IpcReadOptions::Defaults();
     reading.use_threads = false;
+    reading.memory_pool = ArrowPool();
     reading.ensure_alignment = arrow::ipc::Alignment::kDataTypeSpecificAlignment;
     if (file.format() == FileFormat::kArrowStream) {
       HB_ASSIGN_OR_RETURN(const auto bytes, file.Stream());

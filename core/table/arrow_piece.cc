@@ -10,9 +10,10 @@
 #include "arrow/array/concatenate.h"
 #include "arrow/chunked_array.h"
 #include "arrow/compute/cast.h"
+#include "arrow/compute/exec.h"
 #include "arrow/extension_type.h"
 #include "arrow/util/utf8.h"
-#include "core/table/arrow_status.h"
+#include "core/table/arrow_support.h"
 #include "core/table/column_storage.h"
 #include "core/util/status.h"
 
@@ -35,7 +36,9 @@ bool IsDictionaryOfText(const arrow::DataType& type) {
 
 absl::StatusOr<ArrayPtr> Cast(const ArrayPtr& array, const std::shared_ptr<arrow::DataType>& type) {
   if (array->type()->Equals(*type)) return array;
-  return FromArrow(arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Unsafe()));
+  arrow::compute::ExecContext context(ArrowPool());
+  return FromArrow(
+      arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Unsafe(), &context));
 }
 
 // An array whose values are laid out as T.
@@ -189,7 +192,7 @@ absl::StatusOr<Piece> PieceFromArrow(const arrow::ChunkedArray& chunks, PieceFor
   if (IsDictionaryOfText(*chunks.type())) return DictionaryPiece(chunks);
   ArrayPtr array = chunks.chunk(0);
   if (chunks.num_chunks() > 1) {
-    HB_ASSIGN_OR_RETURN(array, FromArrow(arrow::Concatenate(chunks.chunks())));
+    HB_ASSIGN_OR_RETURN(array, FromArrow(arrow::Concatenate(chunks.chunks(), ArrowPool())));
   }
   const Type::type id = array->type_id();
   if (id == Type::EXTENSION) {

@@ -11,7 +11,7 @@
 #include "arrow/csv/parser.h"
 #include "arrow/io/interfaces.h"
 #include "arrow/util/utf8.h"
-#include "core/table/arrow_status.h"
+#include "core/table/arrow_support.h"
 #include "core/table/csv_rows.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
@@ -89,7 +89,8 @@ class CsvBlock final : public Block {
       odd_rows.push_back({row.text, row.actual_columns});
       return arrow::csv::InvalidRowResult::Skip;
     };
-    parser_.emplace(options, width(), /*first_row=*/-1, std::numeric_limits<int32_t>::max());
+    parser_.emplace(ArrowPool(), options, width(), /*first_row=*/-1,
+                    std::numeric_limits<int32_t>::max());
     uint32_t parsed = 0;
     HB_RETURN_IF_ERROR(FromArrow(parser_->ParseFinal(text, &parsed)));
     if (parsed != text.size())

@@ -8,7 +8,7 @@
 #include "arrow/buffer.h"
 #include "arrow/csv/chunker.h"
 #include "arrow/io/interfaces.h"
-#include "core/table/arrow_status.h"
+#include "core/table/arrow_support.h"
 #include "core/table/csv_block.h"
 #include "core/table/csv_rows.h"
 #include "core/table/value_format.h"
@@ -104,7 +104,7 @@ class CsvCursor final : public BlockCursor {
   absl::Status ReadMore(int64_t bytes) {
     const int64_t wanted = pending_->size() + bytes;
     HB_ASSIGN_OR_RETURN(const std::shared_ptr<arrow::Buffer> buffer,
-                        FromArrow(arrow::AllocateBuffer(wanted + 1)));
+                        FromArrow(arrow::AllocateBuffer(wanted + 1, ArrowPool())));
     char* const data = buffer->mutable_data_as<char>();
     int64_t size = std::ranges::copy(pending(), data).out - data;
     while (size < wanted && !at_end_) {

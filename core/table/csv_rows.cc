@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "arrow/csv/parser.h"
+#include "core/table/arrow_support.h"
 
 namespace hornbeam {
 namespace {
@@ -14,7 +15,8 @@ std::optional<CsvRow> ParseRow(std::string_view text, char delimiter) {
   arrow::csv::ParseOptions options;
   options.delimiter = delimiter;
   options.ignore_empty_lines = false;
-  arrow::csv::BlockParser parser(options, /*num_cols=*/-1, /*first_row=*/-1, /*max_num_rows=*/1);
+  arrow::csv::BlockParser parser(ArrowPool(), options, /*num_cols=*/-1, /*first_row=*/-1,
+                                 /*max_num_rows=*/1);
   uint32_t size = 0;
   if (!parser.Parse(text, &size).ok() || parser.num_rows() == 0) return {};
   CsvRow row = {.starts_quoted = text.starts_with('"'), .end = size};

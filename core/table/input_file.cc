@@ -17,7 +17,7 @@
 #include "arrow/io/memory.h"
 #include "arrow/io/transform.h"
 #include "arrow/util/compression.h"
-#include "core/table/arrow_status.h"
+#include "core/table/arrow_support.h"
 #include "core/table/scratch_file.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
@@ -39,7 +39,7 @@ absl::Status SystemError() {
 absl::StatusOr<File> OpenCopyOf(int descriptor) {
   const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
   if (copy < 0) return SystemError();
-  return FromArrow(arrow::io::ReadableFile::Open(copy));
+  return FromArrow(arrow::io::ReadableFile::Open(copy, ArrowPool()));
 }
 
 // Copies what `read` gives, until it gives 0 bytes, to a scratch file.
@@ -165,8 +165,8 @@ absl::StatusOr<std::shared_ptr<arrow::io::InputStream>> InputFile::Stream(
   HB_ASSIGN_OR_RETURN(std::shared_ptr<arrow::io::InputStream> stream,
                       FromArrow(arrow::io::RandomAccessFile::GetStream(file_, 0, size)));
   if (codec_) {
-    HB_ASSIGN_OR_RETURN(stream,
-                        FromArrow(arrow::io::CompressedInputStream::Make(codec_.get(), stream)));
+    HB_ASSIGN_OR_RETURN(stream, FromArrow(arrow::io::CompressedInputStream::Make(
+                                    codec_.get(), stream, ArrowPool())));
   }
   if (encoding.empty()) return stream;
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());

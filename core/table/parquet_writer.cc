@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "arrow/io/interfaces.h"
+#include "core/table/arrow_support.h"
 #include "core/util/parallel.h"
 #include "core/util/status.h"
 #include "parquet/column_writer.h"
@@ -96,7 +97,7 @@ class ParquetWriter final : public TableWriter {
 
   void Open() {
     parquet::WriterProperties::Builder properties;
-    properties.compression(parquet::Compression::SNAPPY);
+    properties.memory_pool(ArrowPool())->compression(parquet::Compression::SNAPPY);
     parquet::schema::NodeVector fields;
     for (const OutputColumn& column : columns_) {
       const bool is_number = column.kind == OutputColumn::Kind::kNumber;

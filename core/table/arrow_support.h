@@ -1,14 +1,19 @@
-// Arrow's errors as absl::Status.
+// What every use of Arrow shares: where its memory comes from, and its errors as absl::Status.
 #pragma once
 
 #include <string_view>
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "arrow/memory_pool.h"
 #include "arrow/result.h"
 #include "arrow/status.h"
 
 namespace hornbeam {
+
+// The allocator that training uses, so that it can reuse what reading frees. Arrow's default one
+// keeps tens of megabytes to itself.
+inline arrow::MemoryPool* ArrowPool() { return arrow::system_memory_pool(); }
 
 // Arrow fails here on what it was given to read, so all but a lack of memory is bad input.
 inline absl::Status FromArrow(const arrow::Status& status) {

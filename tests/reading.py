@@ -33,8 +33,8 @@ def inspect(hornbeam, data, *flags):
 
 
 def grow(hornbeam, data, *flags, target="y"):
-    """Trains an unpruned tree, as the file `model`, and returns the summary."""
-    tree = ["--model", "tree", "--prune", "none"]
+    """Trains an unpruned tree on every row, as the file `model`, and returns the summary."""
+    tree = ["--model", "tree", "--prune", "none", "--validation-fraction", 0]
     return hornbeam.json("train", data, "--target", target, *tree, "-o", "model", *flags)
 
 

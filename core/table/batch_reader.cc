@@ -54,26 +54,26 @@ class FileBatchReader final : public BatchReader {
     std::vector<std::string> notices;
     for (size_t i = 0; i < inputs_.size(); ++i) {
       const CellFindings& found = inputs_[i].findings;
-      const std::string column = "Column " + Quoted(inputs_[i].encoder.spec().name());
+      const std::string column = "column " + Quoted(inputs_[i].encoder.spec().name());
       if (found.unseen_cells > 0 && i < feature_count_) {
         notices.push_back(absl::StrCat(column, " has ", Counted(found.unseen_cells, "cell"),
                                        " with a category that training never saw, such as ",
-                                       Quoted(found.unseen[0]), "."));
+                                       Quoted(found.unseen[0])));
       }
       if (found.word_cells > 0) {
         notices.push_back(absl::StrCat(column, " has ", Counted(found.word_cells, "cell"),
                                        " of text, such as ", Quoted(found.first_word),
-                                       ", read as missing."));
+                                       ", read as missing"));
       }
       if (!found.unit.empty()) {
         notices.push_back(absl::StrCat(column, " is in ", Quoted(found.unit),
-                                       ", and the training data is taken to have been too."));
+                                       ", and the training data is taken to have been too"));
       }
     }
     if (notices.size() > kMostNotices) {
       const auto more = static_cast<int64_t>(notices.size() - kMostNotices);
       notices.resize(kMostNotices);
-      notices.push_back(absl::StrCat("There are ", Counted(more, "more notice"), " like these."));
+      notices.push_back(absl::StrCat("there are ", Counted(more, "more notice"), " like these"));
     }
     const std::vector<std::string> about_file = cursor_->notices();
     notices.insert(notices.begin(), about_file.begin(), about_file.end());

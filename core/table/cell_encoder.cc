@@ -28,11 +28,6 @@ Number RoundUp(const Number& number) {
   return Number::Whole(static_cast<int64_t>(std::ceil(std::max(number.value, -0x1p63))));
 }
 
-// Trained on bare numbers, a model cannot tell whether 12% was 12 or 0.12.
-bool ChangesScale(std::string_view unit) {
-  return unit == "%" || unit == "k" || unit == "K" || unit == "M" || unit == "B" || unit == "bn";
-}
-
 // The reading of a cell that has at least one.
 template <typename T>
 absl::StatusOr<T> Choose(const Readings<T>& readings, std::string_view text,
@@ -228,6 +223,7 @@ absl::Status CellEncoder::CheckUnit(std::string_view unit, CellFindings& finding
   if (!spec_->unit().empty()) {
     return BadInput("is not in ", Quoted(spec_->unit()), " as the training data was; convert it");
   }
+  // Trained on bare numbers, a model cannot tell whether 12% was 12 or 0.12.
   if (ChangesScale(unit)) {
     return BadInput("has the unit ", Quoted(unit),
                     " and the training data had none; write it as a plain number");

@@ -128,7 +128,7 @@ std::optional<NumberParts> CutNumber(std::string_view text) {
     if (!absl::ConsumePrefix(&before, "(") && !absl::ConsumeSuffix(&before, "(")) return {};
     ++signs;
   }
-  absl::ConsumePrefix(&before, "+");
+  if (absl::ConsumePrefix(&before, "+") && absl::StrContains(before, '-')) return {};
   signs += TakeMinus(before) + absl::ConsumeSuffix(&before, "-") +
            absl::ConsumeSuffix(&before, "\u2212") + absl::ConsumeSuffix(&after, "-");
   parts.negative = signs == 1;
@@ -178,6 +178,10 @@ bool ParsePlainNumber(std::string_view text, Number& number) {
     }
   }
   return ParseInFull(negative ? text : digits, number);
+}
+
+bool ChangesScale(std::string_view unit) {
+  return unit == "%" || unit == "k" || unit == "K" || unit == "M" || unit == "B" || unit == "bn";
 }
 
 NumberText ParseNumberText(std::string_view text) {

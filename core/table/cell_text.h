@@ -96,6 +96,9 @@ bool ParsePlainNumber(std::string_view text, Number& number);
 // A number as a person or a spreadsheet writes it.
 NumberText ParseNumberText(std::string_view text);
 
+// Such as % and k: a number with it cannot be compared with a bare one.
+bool ChangesScale(std::string_view unit);
+
 // A date, with or without a time and an offset from UTC. A time with no offset is taken as UTC.
 Readings<Instant> ParseDateText(std::string_view text);
 

@@ -64,7 +64,7 @@ std::string NameStrays(const ColumnSurvey& survey) {
 
 template <typename... Parts>
 void Note(ColumnMeaning& meaning, const Parts&... parts) {
-  meaning.notices.push_back(absl::StrCat("Column ", Quoted(meaning.spec.name()), parts...));
+  meaning.notices.push_back(absl::StrCat("column ", Quoted(meaning.spec.name()), parts...));
 }
 
 void NoteStrays(const ColumnSurvey& survey, int64_t strays, std::string_view kind,
@@ -72,7 +72,7 @@ void NoteStrays(const ColumnSurvey& survey, int64_t strays, std::string_view kin
   if (strays == 0) return;
   meaning.spec.set_words_are_missing(true);
   Note(meaning, " holds ", kind, ", so ", Counted(strays, "other cell"), NameStrays(survey),
-       strays == 1 ? " is" : " are", " read as missing; name it in --categorical to keep them.");
+       strays == 1 ? " is" : " are", " read as missing; name it in --categorical to keep them");
 }
 
 absl::Status DescribeNumbers(const ColumnSurvey& survey, const ColumnQuestion& question,
@@ -89,8 +89,14 @@ absl::Status DescribeNumbers(const ColumnSurvey& survey, const ColumnQuestion& q
         " are in different units; convert them to one, or name the column in --categorical");
   }
   if (codes == 0 && !survey.units.empty()) {
-    meaning.spec.set_unit(survey.units.begin()->first);
-    Note(meaning, " is read as numbers in ", Quoted(meaning.spec.unit()), ".");
+    const auto& [unit, use] = *survey.units.begin();
+    if (ChangesScale(unit) && survey.has_bare_number) {
+      return BadInput(use.example.Describe(), " is on another scale than the cells with no ",
+                      Quoted(unit),
+                      "; write them all one way, or name the column in --categorical");
+    }
+    meaning.spec.set_unit(unit);
+    Note(meaning, " is read as numbers in ", Quoted(meaning.spec.unit()));
   }
   HB_ASSIGN_OR_RETURN(meaning.convention, survey.DecimalMark(question.options, question.header));
   const ConventionEvidence& marks = survey.decimal_mark;
@@ -100,11 +106,11 @@ absl::Status DescribeNumbers(const ColumnSurvey& survey, const ColumnQuestion& q
     if (number.under[*meaning.convention]->whole) {
       Note(meaning, ": ", marks.ambiguous->Describe(), " is read as ",
            FormatNumber(number.under[*meaning.convention]->value),
-           "; pass --decimal if that is wrong.");
+           "; pass --decimal if that is wrong");
     }
   }
   if (survey.overlong)
-    Note(meaning, ": ", survey.overlong->Describe(), " needs more than 64 bits, so it is rounded.");
+    Note(meaning, ": ", survey.overlong->Describe(), " needs more than 64 bits, so it is rounded");
   NoteStrays(survey, survey.present() - survey.numbers - survey.booleans + codes, "numbers",
              meaning);
   return absl::OkStatus();
@@ -118,7 +124,7 @@ absl::Status DescribeDates(const ColumnSurvey& survey, const ColumnQuestion& que
     const CellExample& proof = *survey.day_month_order.proof[*meaning.convention];
     Note(meaning, " has the ", meaning.convention == kDayFirst ? "day" : "month",
          " first: ", proof.Describe(), " is ",
-         FormatTimestamp(ParseDateText(proof.text).first().seconds, 1), ".");
+         FormatTimestamp(ParseDateText(proof.text).first().seconds, 1));
   }
   NoteStrays(survey, survey.present() - survey.dates, "dates", meaning);
   return absl::OkStatus();
@@ -130,10 +136,10 @@ void DescribeCategories(const ColumnSurvey& survey, ColumnMeaning& meaning) {
   const int64_t others = survey.present() - values;
   if (others == 0 && survey.zero_padded) {
     Note(meaning, " is read as text, as ", survey.zero_padded->Describe(),
-         " has a leading zero; name it in --numeric if it holds quantities.");
+         " has a leading zero; name it in --numeric if it holds quantities");
   } else if (others > 0 && values >= others && !NameStrays(survey).empty()) {
     Note(meaning, " is read as text, as it has ", Counted(others, "cell"), " with words",
-         NameStrays(survey), "; name it in --numeric to read them as missing.");
+         NameStrays(survey), "; name it in --numeric to read them as missing");
   }
 }
 
@@ -262,7 +268,7 @@ void NoteCaseTwins(const std::vector<std::string>& levels, ColumnMeaning& meanin
     const auto [entry, added] = first_spelling.emplace(FoldCase(level), level);
     if (added) continue;
     return Note(meaning, " has both ", Quoted(entry->second), " and ", Quoted(level),
-                ", which differ only in letter case and count as different values.");
+                ", which differ only in letter case and count as different values");
   }
 }
 

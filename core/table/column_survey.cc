@@ -56,6 +56,8 @@ void ColumnSurvey::AddNumbers(const Piece& piece,
   numbers += static_cast<int64_t>(piece.rows()) - CountMissing(values);
   has_fraction |= HasFloatingStorage(values);
   values.Visit([&]<typename T>(std::span<const T> stored) {
+    has_bare_number = has_bare_number ||
+                      std::ranges::any_of(stored, [](T value) { return value > 0 || value < 0; });
     if constexpr (std::is_same_v<T, int64_t>)
       has_large_integer |= std::ranges::any_of(stored, IsLarge);
   });
@@ -113,6 +115,7 @@ void ColumnSurvey::AddNumberText(std::string_view text, const NumberText& number
       !absl::StrContains(decimal_mark.ambiguous->text, ',')) {
     decimal_mark.ambiguous = example();
   }
+  has_bare_number |= number.unit.empty() && value.value != 0;
   if (number.unit.empty()) return;
   auto unit = units.find(number.unit);
   if (unit == units.end()) {

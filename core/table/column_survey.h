@@ -76,6 +76,8 @@ class ColumnSurvey {
     bool touches = true;
   };
   std::map<std::string, Unit, std::less<>> units;
+  // A number other than 0 has no unit.
+  bool has_bare_number = false;
 
   int64_t ticks_per_second = 1;
   ConventionEvidence day_month_order;

@@ -116,9 +116,9 @@ std::string_view WithoutFooter(std::string_view tail, bool is_all_rows, CsvLayou
         IsLabelledTotals(*last) ||
         (is_all_rows && tail.size() <= kMaxBytesSummed && SumsRowsAbove(*last, layout));
     if (!is_totals && !IsNote(*last, layout.header.columns.size())) break;
-    layout.notices.push_back(absl::StrCat("Passed over ", Quoted(last->line), " at the end as ",
+    layout.notices.push_back(absl::StrCat("passed over ", Quoted(last->line), " at the end as ",
                                           is_totals ? "totals" : "a note",
-                                          "; pass --header if it is data."));
+                                          "; pass --header if it is data"));
     tail = last->before;
   }
   return tail;

@@ -223,8 +223,8 @@ void FindDecimalMark(Rows data, CsvLayout& layout) {
     layout.header.decimal_hint = proven[kDecimalPoint] ? kDecimalPoint : kDecimalComma;
   } else if (layout.delimiter == ';' && !open_cell.empty()) {
     layout.notices.push_back(
-        absl::StrCat("Read the point in ", Quoted(open_cell),
-                     " as a decimal point; if it separates thousands, pass --decimal comma."));
+        absl::StrCat("read the point in ", Quoted(open_cell),
+                     " as a decimal point; if it separates thousands, pass --decimal comma"));
   }
 }
 
@@ -254,8 +254,8 @@ absl::StatusOr<Rows> TakeHeader(std::string_view text, Rows rows, const SourceOp
   for (const std::string& name : options.expected_names) expected.insert(FoldCase(Trim(name)));
   const bool judge = !options.read.header;
   if (const size_t above = judge ? FindHeaderRow(rows, expected) : 0; above > 0) {
-    layout.notices.push_back(absl::StrCat("Passed over ", Counted(above, "line"),
-                                          " above the header, from ", quote(rows[0]), "."));
+    layout.notices.push_back(absl::StrCat("passed over ", Counted(above, "line"),
+                                          " above the header, from ", quote(rows[0])));
     rows = rows.subspan(above);
   }
   if (judge && CountExpected(rows[0], expected) == 0 && LooksLikeData(rows)) {
@@ -279,8 +279,8 @@ absl::StatusOr<Rows> TakeHeader(std::string_view text, Rows rows, const SourceOp
           ", looks like units or a second header; delete it, or pass --header if it is data");
     }
     layout.notices.push_back(
-        absl::StrCat("Passed over ", quote(rows[0]),
-                     " under the header as units or more names; pass --header if it is data."));
+        absl::StrCat("passed over ", quote(rows[0]),
+                     " under the header as units or more names; pass --header if it is data"));
     layout.data_begin = rows[0].end;
     rows = rows.subspan(1);
   }

@@ -41,6 +41,15 @@ void MergeEqualNumbers(std::vector<std::string>& labels) {
   labels.erase(std::ranges::unique(labels, same).begin(), labels.end());
 }
 
+// The end of a message, if a target that is mostly numbers was taken for labels.
+std::string WhyNotNumbers(const ColumnSurvey& survey) {
+  if (survey.numbers <= survey.words) return "";
+  if (!survey.first_words.empty())
+    return "; it is not read as numbers because of " + survey.first_words[0].Describe();
+  const bool many = survey.distinct_numbers.size() > kMostCodes;
+  return many ? "; pass --task regression if it holds quantities" : "";
+}
+
 absl::StatusOr<ColumnMeaning> DescribeClasses(const ColumnSurvey& survey,
                                               const Settling& settling) {
   ScannedTable& table = settling.table;
@@ -51,12 +60,7 @@ absl::StatusOr<ColumnMeaning> DescribeClasses(const ColumnSurvey& survey,
   if (!table.IsAllText(column)) HB_RETURN_IF_ERROR(table.Scan({{{column, PieceForm::kText}}}));
   HB_ASSIGN_OR_RETURN(Levels levels, FindLevels(table, column, settling.missing));
   const std::string name = Quoted(meaning.spec.name());
-  const std::string odd_cell = survey.numbers > survey.words && !survey.first_words.empty()
-                                   ? absl::StrCat("; it is not read as numbers because of ",
-                                                  survey.first_words[0].Describe())
-                               : survey.zero_padded
-                                   ? "; pass --task regression if it holds quantities"
-                                   : "";
+  const std::string odd_cell = WhyNotNumbers(survey);
   if (levels.texts.size() > kMaxClasses) {
     return BadInput("the target ", name, " has more than ", kMaxClasses, " classes", odd_cell);
   }
@@ -67,9 +71,8 @@ absl::StatusOr<ColumnMeaning> DescribeClasses(const ColumnSurvey& survey,
     return BadInput("the target ", name, " has a different label in nearly every row", odd_cell,
                     "; check --target, or pass --task classification");
   }
-  if (!asked && survey.numbers > survey.words && !survey.first_words.empty()) {
-    meaning.notices.push_back(
-        absl::StrCat("The target ", name, " is read as classes", odd_cell, "."));
+  if (!asked && !odd_cell.empty()) {
+    meaning.notices.push_back(absl::StrCat("the target ", name, " is read as classes", odd_cell));
   }
   if (settling.plan.declared[column] != Declared::kCategorical && survey.words == 0)
     MergeEqualNumbers(levels.texts);
@@ -147,9 +150,8 @@ absl::StatusOr<SettledColumn> SettleTarget(const Settling& settling) {
   }
   target.present = table.rows();
   if (const int64_t dropped = table.file_rows() - table.rows(); dropped > 0) {
-    target.meaning.notices.push_back(absl::StrCat("Dropped ", Counted(dropped, "row"),
-                                                  " in which the target ", Quoted(name),
-                                                  " is missing."));
+    target.meaning.notices.push_back(absl::StrCat(
+        "dropped ", Counted(dropped, "row"), " in which the target ", Quoted(name), " is missing"));
   }
   return target;
 }

@@ -96,8 +96,8 @@ class CsvWriter final : public TableWriter {
   std::vector<std::string> notices() const override {
     if (guarded_.empty()) return {};
     return {absl::StrCat(
-        "Put an apostrophe before text that a spreadsheet would run as a formula, such as ",
-        Quoted(guarded_), "; Parquet output keeps it as it is.")};
+        "put an apostrophe before text that a spreadsheet would run as a formula, such as ",
+        Quoted(guarded_), "; Parquet output keeps it as it is")};
   }
 
  private:

@@ -123,8 +123,8 @@ absl::StatusOr<std::vector<std::string>> FindTargetLeaks(const TableSource& tabl
   for (int column = 0; column < table.feature_count() && notices.size() < kMostNotices; ++column) {
     if (leaks[column] == 0) continue;
     notices.push_back(absl::StrCat(
-        "Column ", Quoted(table.schema().features(column).name()),
-        " all but gives the target away; --drop it if it will not be known at prediction."));
+        "column ", Quoted(table.schema().features(column).name()),
+        " all but gives the target away; --drop it if it will not be known at prediction"));
   }
   return notices;
 }

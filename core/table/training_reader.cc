@@ -219,8 +219,8 @@ class TrainingReader {
     if (!inspecting_ && about_features.size() > kMostColumnNotices) {
       const size_t more = about_features.size() - kMostColumnNotices;
       about_features.resize(kMostColumnNotices);
-      about_features.push_back(absl::StrCat(
-          "`hornbeam inspect` shows ", Counted(static_cast<int64_t>(more), "more notice"), "."));
+      about_features.push_back(absl::StrCat("`hornbeam inspect` shows ",
+                                            Counted(static_cast<int64_t>(more), "more notice")));
     }
     notices.insert(notices.end(), about_features.begin(), about_features.end());
     return notices;
@@ -232,10 +232,10 @@ class TrainingReader {
     const bool can_keep = !reason.starts_with("values of type") &&
                           !reason.starts_with("more than") && reason != "no values";
     return absl::StrCat(
-        "Left out ", absl::StrJoin(names, ", "),
+        "left out ", absl::StrJoin(names, ", "),
         count > names.size() ? absl::StrCat(" and ", count - names.size(), " more") : "",
         count == 1 ? ", which holds " : ", which hold ", reason,
-        can_keep ? "; --numeric or --categorical keeps a column." : ".");
+        can_keep ? "; --numeric or --categorical keeps a column" : "");
   }
 
   absl::StatusOr<ColumnReport> ReportOn(int column) const {

@@ -4,7 +4,6 @@ import json
 import random
 
 import pytest
-
 from reading import grow, predict, save
 
 FORMATS = ["text", "rules", "json", "dot", "html"]

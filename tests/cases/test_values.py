@@ -7,7 +7,6 @@ import re
 import subprocess
 
 import pytest
-
 from reading import grow, inspect, parse_csv, predict, refusal, save
 
 
@@ -160,7 +159,8 @@ def test_names_and_labels_stay_intact_and_inert(hornbeam):
 
     page = hornbeam("show", "model", "--format", "html").stdout
     assert "a&<b>" not in page
-    assert all(text in html.unescape(page) for text in [name, *labels])
+    embedded = json.loads(re.search(r'type="application/json"[^>]*>(.*?)</script>', page, re.S)[1])
+    assert all(json.dumps(text) in json.dumps(embedded) for text in [name, *labels])
 
     done = hornbeam("predict", "model", data)
     assert done.stdout == "prediction\n'=1+1\na&<b>\n"

@@ -1,7 +1,6 @@
 """What a column means is decided from all of its cells."""
 
 import pytest
-
 from reading import csv_text, grow, inspect, predict, refusal, save
 
 ROWS = 60
@@ -63,6 +62,11 @@ def test_word_in_a_clean_column_is_refused_at_prediction(hornbeam):
     )
     assert len(predict(hornbeam, data, "--missing", "lost")) == 2
     assert '"%"' in refusal(hornbeam, "predict", "model", save(hornbeam, "x\n12%\n"))
+
+
+def test_scaled_and_bare_numbers_do_not_mix(hornbeam):
+    assert '"1.2k" in row 2 is on another scale' in read(hornbeam, ["800", "1.2k"])["reason"]
+    assert read(hornbeam, ["0", "12%"])["role"] == "feature"
 
 
 def test_own_spelling_of_missing_stays_with_the_model(hornbeam):

@@ -14,7 +14,6 @@ import zipfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
 from conftest import Hornbeam
 from reading import csv_text, inspect, parse_csv, refusal, save
 
@@ -290,7 +289,7 @@ REFUSED = {
     "cut gzip": (FORMS["gzip"][:-200], "Truncated"),
     "cut Parquet": (FORMS["Parquet"][:-20], "Parquet"),
     "open date order": (respell({DAY}, lambda _: "01/02/2024"), "--date-order"),
-    "mixed units": (respell({COUNT}, lambda c: c + (" kg", " lb")[int(c) % 2]), "one"),
+    "mixed units": (respell({COUNT}, lambda c: c + (" kg", " lb")[int(c) % 2]), "to one"),
 }
 
 

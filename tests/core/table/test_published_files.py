@@ -1,7 +1,6 @@
 """Public tables as their publishers saved them."""
 
 import pytest
-
 from reading import inspect, refusal
 
 # File, flags, rows, the columns left out, and some columns' types and missing counts.

@@ -23,6 +23,8 @@ foreach(folder proto core rpc coordinator worker client)
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/install.cmake)
+
 if(HORNBEAM_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -6,6 +6,9 @@
 
 namespace hornbeam {
 
+RemoteTrainer::RemoteTrainer(Client client) : client_(std::move(client)) {}
+RemoteTrainer::~RemoteTrainer() = default;
+
 absl::StatusOr<std::string> RemoteTrainer::Submit(const TableSource& table, std::string& table_id,
                                                   const JobRequest& request) const {
   // Deleting someone else's job on the same table can take the table away between the two calls.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
@@ -14,7 +13,9 @@ namespace hornbeam {
 // Finished jobs and their models stay on the coordinator until they are deleted.
 class RemoteTrainer : public Trainer {
  public:
-  explicit RemoteTrainer(Client client) : client_(std::move(client)) {}
+  explicit RemoteTrainer(Client client);
+  // Not inline: without NDEBUG, ~Mutex calls a function that a release build of Abseil lacks.
+  ~RemoteTrainer() override;
 
   absl::Status TrainEach(const TableSource& table, std::span<const JobRequest> requests,
                          const JobObserver& observer, ModelSink sink) override;

@@ -172,6 +172,8 @@ std::string_view ReasonText(Turn::Reason reason) {
       return "missing, and training had none here, so it follows the larger branch";
     case Turn::Reason::kUnseen:
       return "unseen in training, so it follows the larger branch";
+    case Turn::Reason::kUnseenHere:
+      return "no training row here had this value, so it follows the larger branch";
     default:
       return "";
   }

@@ -145,12 +145,14 @@ Turn TreeIndex::TurnAt(uint32_t node, const Column& values, size_t row) const {
   }
   if (tree_->children(node) >= kWideSplit) {
     const auto listed = wide_branches_.find(std::pair<uint32_t, uint32_t>(node, value));
-    return {listed != wide_branches_.end() ? listed->second : larger_branch(node)};
+    if (listed != wide_branches_.end()) return {listed->second};
+  } else {
+    for (uint32_t branch = 0; branch < tree_->children(node); ++branch) {
+      if (std::ranges::binary_search(levels(node, branch), value)) return {branch};
+    }
   }
-  for (uint32_t branch = 0; branch < tree_->children(node); ++branch) {
-    if (std::ranges::binary_search(levels(node, branch), value)) return {branch};
-  }
-  return {larger_branch(node)};
+  const uint32_t larger = larger_branch(node);
+  return {larger, levels(node, larger).empty() ? Turn::Reason::kValue : Turn::Reason::kUnseenHere};
 }
 
 uint32_t TreeIndex::LeafOf(std::span<const Column> features, size_t row) const {

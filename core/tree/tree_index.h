@@ -42,6 +42,8 @@ struct Turn {
     kMissingUnseen,
     // The category is not one of the column's levels, and follows the larger child.
     kUnseen,
+    // The split lists every level that training had here, this is not one, and it does the same.
+    kUnseenHere,
   };
   uint32_t branch = 0;
   Reason reason = Reason::kValue;

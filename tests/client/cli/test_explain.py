@@ -104,6 +104,16 @@ def test_an_unseen_category_follows_the_larger_branch(hornbeam, tmp_path, common
         assert "follows the larger branch" in hornbeam("explain", "m", new, "--row", number).stdout
 
 
+def test_a_category_that_no_training_row_had_at_a_split(hornbeam, tmp_path):
+    rows = [(1, "A", "p"), (1, "A", "p"), (1, "B", "q")] + [(2, level, "r") for level in "ABC"]
+    table = write_csv(tmp_path / "t.csv", "nxy", rows)
+    hornbeam("train", table, "--target", "y", "--multiway", *TREE, "-o", "m")
+    new = write_csv(tmp_path / "new.csv", "nx", [(1, "C"), (1, "A")])
+    absent, seen = (hornbeam.json("explain", "m", new, "--row", number) for number in (1, 2))
+    assert absent["rule"] == seen["rule"] == "n <= 1.5 and x != B"
+    assert "no training row here" in absent["path"][1]["note"] and "note" not in seen["path"][1]
+
+
 def test_a_missing_value_follows_trainings(hornbeam, tmp_path):
     table = write_csv(tmp_path / "t.csv", ["x", "y"], [("", 5), ("", 5), (1, 5), (2, 9)])
     hornbeam("train", table, "--target", "y", "--task", "regression", *TREE, "-o", "m")

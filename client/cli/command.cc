@@ -29,6 +29,12 @@ std::string CommandNames(const CLI::App& parent) {
   return absl::StrJoin(names, ", ");
 }
 
+// CLI11's own headings are in capitals.
+void CapitalizeHeadings(CLI::App& command) {
+  for (CLI::Option* flag : command.get_options()) flag->group(absl::AsciiStrToUpper(flag->get_group()));
+  for (CLI::App* below : command.get_subcommands({})) CapitalizeHeadings(*below);
+}
+
 }  // namespace
 
 CommandLine::CommandLine()
@@ -74,6 +80,7 @@ absl::Status CommandLine::UsageError(const CLI::ParseError& error) const {
 }
 
 int CommandLine::Run(int argc, const char* const* argv) {
+  CapitalizeHeadings(app_);
   try {
     app_.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -21,6 +21,7 @@ namespace hornbeam {
 namespace {
 
 constexpr size_t kResidualsShown = 1000;
+constexpr int64_t kRowsTimed = 4096;
 
 // One for each kind and fold, fold by fold within a kind.
 absl::StatusOr<std::vector<JobRequest>> Requests(const v1::TableInfo& table,
@@ -76,14 +77,17 @@ class Gatherer {
       result_.importances[i] +=
           model.summary().importances(i) / (options_.folds * options_.kinds.size());
     }
-    auto predictor = std::make_unique<Predictor>(model);
-    if (options_.for_page && !contender.pooled) StartPage(model, contender);
-    HB_RETURN_IF_ERROR(PredictFold(model, *predictor, contender));
-    if (options_.for_page && !contender.predictor) contender.predictor = std::move(predictor);
-    return absl::OkStatus();
+    if (!contender.predictor) {
+      contender.predictor = std::make_unique<Predictor>(model);
+      if (!options_.for_page) return absl::OkStatus();
+      StartPage(model, contender);
+      return PredictFold(model, *contender.predictor, contender);
+    }
+    return options_.for_page ? PredictFold(model, Predictor(model), contender) : absl::OkStatus();
   }
 
-  Comparison Finish() {
+  absl::StatusOr<Comparison> Finish() {
+    HB_RETURN_IF_ERROR(TimePredictions());
     result_.Rank();
     return std::move(result_);
   }
@@ -114,22 +118,33 @@ class Gatherer {
     HB_ASSIGN_OR_RETURN(const auto targets,
                         ReadNumbers(table_, table_.target_column(), split.test));
     const size_t stride = targets.size() * options_.folds / kResidualsShown + 1;
-    absl::Duration elapsed;
-    HB_RETURN_IF_ERROR(ForEachRowBlock(table_, split.test, [&](size_t first, auto features) {
-      const absl::Time start = absl::Now();
+    return ForEachRowBlock(table_, split.test, [&](size_t first, auto features) {
       const std::vector<double> predictions = predictor.Predict(features);
-      elapsed += absl::Now() - start;
-      if (!contender.pooled) return;
       const auto actual = std::span(targets).subspan(first, features.front().size());
       contender.pooled->Add({predictor.classes(), predictions, actual});
       for (size_t row = 0; predictor.classes() == 0 && row < actual.size(); row += stride) {
         contender.residuals.x.push_back(predictions[row]);
         contender.residuals.y.push_back(actual[row] - predictions[row]);
       }
-    }));
-    contender.prediction_seconds_per_row +=
-        absl::ToDoubleSeconds(elapsed) / targets.size() / options_.folds;
-    return absl::OkStatus();
+    });
+  }
+
+  // Once training is over and the cores are free, and as the best of three.
+  absl::Status TimePredictions() {
+    std::vector<uint32_t> rows(std::min<int64_t>(table_.rows(), kRowsTimed));
+    std::iota(rows.begin(), rows.end(), 0);
+    return ForEachRowBlock(table_, rows, [&](size_t, auto features) {
+      for (Contender& contender : result_.contenders) {
+        if (!contender.predictor) continue;
+        absl::Duration best = absl::InfiniteDuration();
+        for (int attempt = 0; attempt < 3; ++attempt) {
+          const absl::Time start = absl::Now();
+          contender.predictor->Predict(features);
+          best = std::min(best, absl::Now() - start);
+        }
+        contender.prediction_seconds_per_row += absl::ToDoubleSeconds(best) / rows.size();
+      }
+    });
   }
 
   const TableSource& table_;

@@ -48,6 +48,7 @@ void ProgressDisplay::Show(const v1::Job& job) {
   }
   std::string text =
       absl::StrCat(Count(progress.done()), "/", Count(progress.total()), " ", progress.unit());
+  may_stop_early_ = progress.has_validation_loss();
   if (progress.has_training_loss()) {
     absl::StrAppendFormat(&text, ", loss %.4g", progress.training_loss());
   }
@@ -77,7 +78,7 @@ void ProgressDisplay::Show(double share, std::string_view text) {
   if (share > start_share_ && share < 1) {
     const double left =
         absl::ToDoubleSeconds(now - start_time_) * (1 - share) / (share - start_share_);
-    absl::StrAppend(&line, ", ", Seconds(std::ceil(left)), " left");
+    absl::StrAppend(&line, ", ", Seconds(std::ceil(left)), " left", may_stop_early_ ? " at most" : "");
   }
   if (terminal_) {
     SetStatusLine((Bar(share) + line).substr(0, UsableWidth()));

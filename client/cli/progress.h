@@ -29,6 +29,7 @@ class ProgressDisplay {
   absl::Time start_time_;
   double start_share_ = -1;
   std::string unit_;
+  bool may_stop_early_ = false;
   absl::Time shown_time_;
   double shown_share_ = -1;
   std::string waiting_reason_;

@@ -37,7 +37,7 @@ void AddRowFlags(CLI::App& command, v1::TrainOptions& options) {
 }
 
 void AddPruneFlags(CLI::App& command, v1::TrainOptions& options) {
-  const HelpGroup group(command, "TREE");
+  const HelpGroup group(command, "Tree");
   AddChoice(command, "--prune", "How to cut the tree back (auto: if rows are held out)",
             {{"auto", v1::PRUNING_UNSPECIFIED},
              {"none", v1::PRUNING_NONE},
@@ -49,7 +49,7 @@ void AddPruneFlags(CLI::App& command, v1::TrainOptions& options) {
 }
 
 void AddForestFlags(CLI::App& command, v1::TrainOptions& options) {
-  const HelpGroup group(command, "FOREST");
+  const HelpGroup group(command, "Forest");
   AddInteger(command, "--trees", "How many trees to grow (100)",
              [&](int count) { options.mutable_forest()->set_trees(count); });
   AddInteger(command, "--max-features", "How many columns each node tries",
@@ -57,14 +57,14 @@ void AddForestFlags(CLI::App& command, v1::TrainOptions& options) {
 }
 
 void AddNetworkFlags(CLI::App& command, v1::TrainOptions& options) {
-  const HelpGroup group(command, "MLP AND HYBRID");
+  const HelpGroup group(command, "MLP and hybrid");
   const auto network = [&options] { return options.mutable_network(); };
   const auto set_hidden = [=](const std::string& widths) {
     for (const std::string_view width : absl::StrSplit(widths, ',')) {
       network()->add_hidden(ParseInteger("--hidden", width));
     }
   };
-  command.add_option_function<std::string>("--hidden", set_hidden, "The hidden layers' widths")
+  command.add_option_function<std::string>("--hidden", set_hidden, "The hidden layers' widths (128,128)")
       ->type_name("N,N");
   AddChoice(command, "--activation", "The hidden layers' function (relu)",
             {{"relu", v1::ACTIVATION_RELU},
@@ -112,7 +112,7 @@ Choices MetricChoices() {
 }
 
 void AddGrowthFlags(CLI::App& command, v1::TrainOptions& options) {
-  const HelpGroup group(command, "TREE, FOREST AND HYBRID");
+  const HelpGroup group(command, "Tree, forest and hybrid");
   const auto tree = [&options] { return options.mutable_tree(); };
   AddChoice(command, "--criterion", "How a split is scored (gini or squared-error)",
             {{"gini", v1::CRITERION_GINI},

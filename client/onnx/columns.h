@@ -13,10 +13,11 @@
 
 namespace hornbeam {
 
-// A category's codes start at 1, as some runtimes take 0 for the end of a set.
-inline int64_t LevelCode(int64_t level) { return level + 1; }
-inline int64_t MissingCode(const v1::ColumnSpec& spec) { return spec.levels_size() + 1; }
-inline int64_t UnseenCode(const v1::ColumnSpec& spec) { return spec.levels_size() + 2; }
+// Codes start above 64. onnxruntime 1.24 tries to fold tests of smaller ones into bit masks, by
+// comparing subtrees, and then takes minutes to load a forest.
+inline int64_t LevelCode(int64_t level) { return level + 65; }
+inline int64_t MissingCode(const v1::ColumnSpec& spec) { return LevelCode(spec.levels_size()); }
+inline int64_t UnseenCode(const v1::ColumnSpec& spec) { return MissingCode(spec) + 1; }
 
 // Adds the graph's input `name` and returns the column's value.
 Value AddColumn(Graph& graph, const v1::ColumnSpec& spec, const std::string& name);

@@ -16,8 +16,8 @@
 namespace hornbeam {
 namespace {
 
-// Those of ONNX 1.16, the first with TreeEnsemble.
-constexpr int kIrVersion = 10, kOpset = 21, kMlOpset = 5;
+// From ONNX 1.16. Version 3 of the ML operations is the first whose thresholds may be doubles.
+constexpr int kIrVersion = 10, kOpset = 21, kMlOpset = 3;
 constexpr char kPrediction[] = "prediction", kProbabilities[] = "probabilities";
 
 // Inputs, outputs and inner values share one set of names, so a column that has an output's name
@@ -99,9 +99,19 @@ std::vector<OnnxFile::Port> Ports(
   return ports;
 }
 
+absl::Status TooLarge() {
+  return absl::OutOfRangeError(
+      "the model is too large for an ONNX file, which holds 2 GiB; train it with fewer --trees or "
+      "a larger --min-samples-leaf");
+}
+
 }  // namespace
 
 absl::StatusOr<OnnxFile> ExportOnnx(const v1::Model& model) {
+  int64_t leaves = 0;
+  for (const v1::Tree& tree : model.trees()) leaves += tree.rows_size();
+  if (leaves > kMostExportedLeaves) return TooLarge();
+
   onnx::ModelProto file;
   file.set_ir_version(kIrVersion);
   file.set_producer_name("hornbeam");
@@ -120,11 +130,7 @@ absl::StatusOr<OnnxFile> ExportOnnx(const v1::Model& model) {
   }
   AddOutputs(model, AddVotes(graph, model, columns), graph, file);
 
-  if (const size_t bytes = file.ByteSizeLong(); bytes > std::numeric_limits<int32_t>::max()) {
-    return absl::OutOfRangeError(
-        absl::StrCat("an ONNX file holds 2,048 MiB and this model needs ", bytes >> 20,
-                     "; train with fewer --trees or a larger --min-samples-leaf"));
-  }
+  if (file.ByteSizeLong() > std::numeric_limits<int32_t>::max()) return TooLarge();
   return OnnxFile{file.SerializeAsString(), Ports(file.graph().input()),
                   Ports(file.graph().output())};
 }

@@ -19,8 +19,7 @@ template <typename T>
 constexpr onnx::TensorProto::DataType ElementType() {
   if (std::is_same_v<T, double>) return onnx::TensorProto::DOUBLE;
   if (std::is_same_v<T, float>) return onnx::TensorProto::FLOAT;
-  if (std::is_same_v<T, int64_t>) return onnx::TensorProto::INT64;
-  return std::is_same_v<T, uint8_t> ? onnx::TensorProto::UINT8 : onnx::TensorProto::STRING;
+  return std::is_same_v<T, int64_t> ? onnx::TensorProto::INT64 : onnx::TensorProto::STRING;
 }
 
 // Of one dimension, unless `shape` is given.

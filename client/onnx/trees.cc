@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <limits>
-#include <map>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "client/onnx/columns.h"
 #include "core/table/table.h"
@@ -14,7 +13,7 @@
 namespace hornbeam {
 namespace {
 
-using LeafValue = absl::FunctionRef<double(const TreeIndex& tree, uint32_t leaf)>;
+using LeafLabel = absl::FunctionRef<int64_t(const TreeIndex& tree, uint32_t leaf)>;
 
 bool IsWhole(const v1::ColumnSpec& spec) {
   return spec.type() == v1::COLUMN_TYPE_INTEGER || spec.type() == v1::COLUMN_TYPE_TIMESTAMP;
@@ -34,8 +33,9 @@ Value Rank(Graph& graph, const Value& integers, std::vector<int64_t> thresholds)
   return WithMissing(graph, integers, graph.Cast<double>(rank));
 }
 
-// One TreeEnsemble operation. Its nodes have two branches, so a split on a category becomes a
-// chain with one set for each child but the larger, which takes whatever is left.
+// One TreeEnsembleRegressor operation. Its tests have two branches, so a split on a category becomes
+// a chain with a test for each level that leaves the larger child. The newer TreeEnsemble has sets,
+// but onnxruntime 1.24 copies a subtree for each member and cannot load a forest.
 class Ensemble {
  public:
   explicit Ensemble(const v1::Model& model)
@@ -52,11 +52,11 @@ class Ensemble {
     }
   }
 
-  // The value of the leaf that each row reaches: [rows, trees], or their sum as [rows, 1].
-  Value Build(Graph& graph, std::span<const Value> columns, bool summed, LeafValue value) {
-    for (int i = 0; i < model_.trees_size(); ++i) {
-      AddTree(TreeIndex(model_.schema(), model_.trees(i)), value);
-      leaf_targets_.resize(leaf_values_.size(), summed ? 0 : i);
+  // The number that `label` gives the leaf that each row reaches, as int64 [rows, trees]. The
+  // operation returns floats, so labels must be below 2^24.
+  Value Build(Graph& graph, std::span<const Value> columns, LeafLabel label) {
+    for (; tree_id_ < model_.trees_size(); ++tree_id_) {
+      AddTree(TreeIndex(model_.schema(), model_.trees(tree_id_)), label);
     }
     std::vector<Value> numbers(columns.begin(), columns.end());
     for (size_t i = 0; i < numbers.size(); ++i) {
@@ -64,177 +64,140 @@ class Ensemble {
       if (IsWhole(spec)) numbers[i] = Rank(graph, columns[i], thresholds_[i]);
       if (spec.type() == v1::COLUMN_TYPE_CATEGORY) numbers[i] = graph.Cast<double>(columns[i]);
     }
-    Graph::Node node = graph.MlOp("TreeEnsemble", {graph.SideBySide(numbers)});
-    if (!members_.empty()) node.With("membership_values", Tensor(members_));
-    return node.With("n_targets", summed ? 1 : model_.trees_size())
-        .With("tree_roots", roots_)
-        .With("nodes_featureids", columns_)
-        .With("nodes_modes", Tensor(modes_))
-        .With("nodes_splits", Tensor(splits_))
-        .With("nodes_missing_value_tracks_true", missing_is_true_)
-        .With("nodes_truenodeids", true_.ids)
-        .With("nodes_trueleafs", true_.is_leaf)
-        .With("nodes_falsenodeids", false_.ids)
-        .With("nodes_falseleafs", false_.is_leaf)
-        .With("leaf_targetids", leaf_targets_)
-        .With("leaf_weights", Tensor(leaf_values_));
+    return graph.Cast<int64_t>(graph.MlOp("TreeEnsembleRegressor", {graph.SideBySide(numbers)})
+                                   .With("n_targets", model_.trees_size())
+                                   .With("nodes_treeids", trees_)
+                                   .With("nodes_nodeids", ids_)
+                                   .With("nodes_modes", modes_)
+                                   .With("nodes_featureids", columns_)
+                                   .With("nodes_values_as_tensor", Tensor(values_))
+                                   .With("nodes_truenodeids", if_true_)
+                                   .With("nodes_falsenodeids", if_false_)
+                                   .With("nodes_missing_value_tracks_true", missing_is_true_)
+                                   .With("target_treeids", leaf_trees_)
+                                   .With("target_nodeids", leaf_ids_)
+                                   .With("target_ids", leaf_trees_)
+                                   .With("target_weights_as_tensor", Tensor(leaf_labels_)));
   }
 
  private:
-  enum Mode : uint8_t { kAtMost = 0, kMember = 6 };
-
-  // Where each test's branch leads.
-  struct Side {
-    std::vector<int64_t> ids;
-    std::vector<int64_t> is_leaf;
+  struct Test {
+    const char* mode = "LEAF";
+    uint32_t column = 0;
+    double value = 0;
+    int64_t if_true = 0;
+    int64_t if_false = 0;
+    bool missing_is_true = false;
   };
 
-  // A part of the tree that is still to be written, and the branch that leads to it.
-  struct Pending {
-    uint32_t node = 0;
-    // Of a split on a category, the first child that has no test yet.
-    uint32_t branch = 0;
-    Side* side = nullptr;
-    size_t test = 0;
-  };
+  // A code, and the child that it leads to.
+  using Link = std::pair<int64_t, uint32_t>;
 
-  size_t AddTest(uint32_t column, Mode mode, double split, bool missing_is_true) {
-    columns_.push_back(column);
-    modes_.push_back(mode);
-    splits_.push_back(split);
-    missing_is_true_.push_back(missing_is_true ? 1 : 0);
-    for (Side* side : {&true_, &false_}) {
-      side->ids.emplace_back();
-      side->is_leaf.emplace_back();
+  static std::vector<Link> Chain(const TreeIndex& tree, uint32_t node) {
+    std::vector<Link> chain;
+    if (tree.is_leaf(node) || tree.spec(node).type() != v1::COLUMN_TYPE_CATEGORY) return chain;
+    for (uint32_t branch = 0; branch < tree.children(node).size(); ++branch) {
+      if (branch == tree.larger_branch(node)) continue;
+      const uint32_t child = tree.children(node)[branch];
+      for (const uint32_t level : tree.levels(node, branch)) {
+        chain.emplace_back(LevelCode(level), child);
+      }
+      if (tree.missing_branch(node) == branch) {
+        chain.emplace_back(MissingCode(tree.spec(node)), child);
+      } else if (tree.levels(node, branch).empty()) {
+        chain.emplace_back(0, child);  // No value has this code, but every node needs a way in.
+      }
     }
-    return columns_.size() - 1;
+    return chain;
   }
 
-  size_t AddThreshold(const TreeIndex& tree, uint32_t node) {
+  double Threshold(const TreeIndex& tree, uint32_t node) const {
+    if (!IsWhole(tree.spec(node))) return tree.threshold(node);
     const std::vector<int64_t>& list = thresholds_[tree.column(node)];
-    const double split =
-        IsWhole(tree.spec(node))
-            ? std::ranges::lower_bound(list, tree.integer_threshold(node)) - list.begin()
-            : tree.threshold(node);
-    return AddTest(tree.column(node), kAtMost, split, tree.missing_branch(node) == 0);
+    return std::ranges::lower_bound(list, tree.integer_threshold(node)) - list.begin();
   }
 
-  size_t AddSet(const TreeIndex& tree, uint32_t node, uint32_t branch) {
-    for (const uint32_t level : tree.levels(node, branch)) members_.push_back(LevelCode(level));
-    if (tree.missing_branch(node) == branch) members_.push_back(MissingCode(tree.spec(node)));
-    members_.push_back(NAN);
-    return AddTest(tree.column(node), kMember, 0, false);
+  void Add(int64_t id, const Test& test) {
+    trees_.push_back(tree_id_);
+    ids_.push_back(id);
+    modes_.emplace_back(test.mode);
+    columns_.push_back(test.column);
+    values_.push_back(test.value);
+    if_true_.push_back(test.if_true);
+    if_false_.push_back(test.if_false);
+    missing_is_true_.push_back(test.missing_is_true ? 1 : 0);
   }
 
-  // Moves `part` on to the next child that needs a set, or down to the larger child if none does.
-  static void SkipToTest(const TreeIndex& tree, Pending& part) {
-    while (!tree.is_leaf(part.node) && tree.spec(part.node).type() == v1::COLUMN_TYPE_CATEGORY) {
-      const uint32_t node = part.node, branch = part.branch, larger = tree.larger_branch(node);
-      if (branch == tree.children(node).size()) {
-        part.node = tree.children(node)[larger];
-        part.branch = 0;
-      } else if (branch == larger ||
-                 (tree.levels(node, branch).empty() && tree.missing_branch(node) != branch)) {
-        ++part.branch;
-      } else {
-        return;
-      }
+  void AddTree(const TreeIndex& tree, LeafLabel label) {
+    // A node's tests have the ids from first[node] up to first[node + 1].
+    std::vector<int64_t> first(tree.size() + 1);
+    for (uint32_t node = 0; node < tree.size(); ++node) {
+      first[node + 1] = first[node] + std::max<size_t>(Chain(tree, node).size(), 1);
     }
-  }
-
-  void LeadToLeaf(Side& side, size_t test, double value) {
-    side.ids[test] = leaf_values_.size();
-    side.is_leaf[test] = 1;
-    leaf_values_.push_back(value);
-  }
-
-  // In preorder with the true branch first, the one order in which all runtimes read the sets.
-  void AddTree(const TreeIndex& tree, LeafValue value) {
-    const size_t root = roots_.emplace_back(columns_.size());
-    for (std::vector<Pending> stack(1); !stack.empty();) {
-      Pending part = stack.back();
-      stack.pop_back();
-      SkipToTest(tree, part);
-      if (tree.is_leaf(part.node)) {
-        if (part.side == nullptr) {  // A root must be a test.
-          part = {part.node, 0, &false_, AddTest(0, kAtMost, 0, false)};
-          LeadToLeaf(true_, part.test, value(tree, part.node));
-        }
-        LeadToLeaf(*part.side, part.test, value(tree, part.node));
-        continue;
+    for (uint32_t node = 0; node < tree.size(); ++node) {
+      const std::span<const uint32_t> children = tree.children(node);
+      int64_t id = first[node];
+      if (tree.is_leaf(node)) {
+        Add(id, {});
+        leaf_trees_.push_back(tree_id_);
+        leaf_ids_.push_back(id);
+        leaf_labels_.push_back(label(tree, node));
+      } else if (tree.spec(node).type() != v1::COLUMN_TYPE_CATEGORY) {
+        Add(id, {"BRANCH_LEQ", tree.column(node), Threshold(tree, node), first[children[0]],
+                 first[children[1]], tree.missing_branch(node) == 0});
       }
-      const bool category = tree.spec(part.node).type() == v1::COLUMN_TYPE_CATEGORY;
-      const size_t test =
-          category ? AddSet(tree, part.node, part.branch) : AddThreshold(tree, part.node);
-      if (part.side != nullptr) part.side->ids[part.test] = test;
-      const std::span<const uint32_t> children = tree.children(part.node);
-      stack.push_back(category ? Pending{part.node, part.branch + 1, &false_, test}
-                               : Pending{children[1], 0, &false_, test});
-      stack.push_back({children[part.branch], 0, &true_, test});
-    }
-    // onnxruntime takes a root whose branches have one id for a leaf, though one be a test.
-    while (true_.ids[root] == false_.ids[root]) {
-      Side& side = true_.is_leaf[root] != 0 ? true_ : false_;
-      LeadToLeaf(side, root, leaf_values_[side.ids[root]]);
+      for (const auto& [code, child] : Chain(tree, node)) {
+        const bool last = id + 1 == first[node + 1];
+        Add(id, {"BRANCH_EQ", tree.column(node), static_cast<double>(code), first[child],
+                 last ? first[children[tree.larger_branch(node)]] : id + 1});
+        ++id;
+      }
     }
   }
 
   const v1::Model& model_;
   // For each integer or timestamp column, its thresholds in all trees, ascending.
   std::vector<std::vector<int64_t>> thresholds_;
-  std::vector<int64_t> roots_;
-  // For each test.
-  std::vector<int64_t> columns_;
-  std::vector<uint8_t> modes_;
-  std::vector<double> splits_;
-  std::vector<int64_t> missing_is_true_;
-  Side true_, false_;
-  // The sets' codes, with NaN after each set.
-  std::vector<double> members_;
+  int tree_id_ = 0;
+  // For each test and each leaf.
+  std::vector<int64_t> trees_, ids_, columns_, if_true_, if_false_, missing_is_true_;
+  std::vector<std::string> modes_;
+  std::vector<double> values_;
   // For each leaf.
-  std::vector<int64_t> leaf_targets_;
-  std::vector<double> leaf_values_;
+  std::vector<int64_t> leaf_trees_, leaf_ids_;
+  std::vector<double> leaf_labels_;
 };
 
-// A leaf of an ensemble holds one number. Instead of copying every tree for each class, it holds
-// its vote's row in a table. Votes are then added as ForestPredictor adds them, so ties stay ties.
-Value AddClassVotes(Graph& graph, const v1::Model& model, std::span<const Value> columns) {
+}  // namespace
+
+// The ensemble would add votes as floats, so it only finds each vote's row in a table. Class votes
+// are then added as ForestPredictor adds them, and ties stay ties.
+Value AddTreeVotes(Graph& graph, const v1::Model& model, std::span<const Value> columns) {
   const int classes = ClassCount(model.schema());
-  std::map<std::vector<double>, int64_t> rows;
+  absl::flat_hash_map<std::vector<double>, int64_t> rows;
   std::vector<double> table;
-  const auto row_of = [&](const TreeIndex& tree, uint32_t leaf) {
+  const Value reached = Ensemble(model).Build(graph, columns, [&](const TreeIndex& tree, uint32_t leaf) {
     std::vector<double> vote = tree.Vote(leaf);
+    if (classes == 0) vote[0] /= model.trees_size();  // Before adding, which could overflow.
     if (classes == 2) vote[0] = 1 - vote[1];
     const auto [entry, added] = rows.try_emplace(vote, rows.size());
     if (added) table.insert(table.end(), vote.begin(), vote.end());
-    return static_cast<double>(entry->second);
-  };
-  const Value reached =
-      graph.Cast<int64_t>(Ensemble(model).Build(graph, columns, /*summed=*/false, row_of));
-  const Value votes = graph.Constant(table, {std::ssize(rows), classes});
+    return entry->second;
+  });
+  const Value votes = graph.Constant(table, {std::ssize(rows), std::max(classes, 1)});
   Value sum;
   for (int tree = 0; tree < model.trees_size(); ++tree) {
     const Value vote = graph.Op("Gather", {votes, graph.Flat(graph.Columns(reached, {tree}))});
     sum = tree == 0 ? vote : graph.Op("Add", {sum, vote});
   }
-  return graph.Op("Div", {sum, graph.Number(model.trees_size())});
-}
-
-}  // namespace
-
-Value AddTreeVotes(Graph& graph, const v1::Model& model, std::span<const Value> columns) {
-  if (ClassCount(model.schema()) > 0) return AddClassVotes(graph, model, columns);
-  return Ensemble(model).Build(
-      graph, columns, /*summed=*/true,
-      [&](const TreeIndex& tree, uint32_t leaf) { return tree.mean(leaf) / model.trees_size(); });
+  return classes == 0 ? sum : graph.Op("Div", {sum, graph.Number(model.trees_size())});
 }
 
 Value AddGate(Graph& graph, const v1::Model& model, std::span<const Value> columns) {
-  const Value decides = Ensemble(model).Build(
-      graph, columns, /*summed=*/true, [&](const TreeIndex& tree, uint32_t leaf) {
-        return model.gate().leaves(tree.leaves_before(leaf)).decides() ? 1.0 : 0.0;
-      });
-  return graph.Op("Greater", {decides, graph.Number(0)});
+  const Value decides = Ensemble(model).Build(graph, columns, [&](const TreeIndex& tree, uint32_t leaf) {
+    return model.gate().leaves(tree.leaves_before(leaf)).decides() ? 1 : 0;
+  });
+  return graph.Op("Equal", {decides, graph.Integer(1)});
 }
 
 }  // namespace hornbeam

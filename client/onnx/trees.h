@@ -8,6 +8,9 @@
 
 namespace hornbeam {
 
+// More than these would not fit in an ONNX file, and could not be numbered with floats.
+inline constexpr int64_t kMostExportedLeaves = int64_t{1} << 24;
+
 // The trees' mean vote as doubles, [rows, classes] or [rows, 1]. `columns` come from AddColumn.
 Value AddTreeVotes(Graph& graph, const v1::Model& model, std::span<const Value> columns);
 

@@ -10,6 +10,7 @@
 #include "core/model/decision_rule.h"
 #include "core/model/row_sample.h"
 #include "core/table/value_format.h"
+#include "core/util/random.h"
 #include "core/util/status.h"
 
 namespace hornbeam {
@@ -48,6 +49,10 @@ class Scale {
   double Shown(double value) const {
     constexpr double kSecondsPerYear = 365.2425 * 86400;
     return is_time() ? 1970 + value / spec_.ticks_per_second() / kSecondsPerYear : value;
+  }
+  // Points of one category are scattered over its band, so that they do not hide each other.
+  double Dotted(double value, Random& random) const {
+    return spec_.levels().empty() ? Shown(value) : value + 0.7 * (random.Uniform() - 0.5);
   }
   Axis axis() const {
     return {.label = spec_.name() + (is_time() ? " (year)" : ""),
@@ -99,10 +104,11 @@ absl::StatusOr<std::vector<BoundaryChart::Point>> ReadPoints(const TableSource& 
   HB_ASSIGN_OR_RETURN(const auto xs, ReadNumbers(table, axes[0], rows));
   HB_ASSIGN_OR_RETURN(const auto ys, ReadNumbers(table, axes[1], rows));
   HB_ASSIGN_OR_RETURN(const auto targets, ReadNumbers(table, table.target_column(), rows));
+  Random random(0);
   std::vector<BoundaryChart::Point> points;
   for (size_t i = 0; i < rows.size(); ++i) {
     if (!x.Holds(xs[i]) || !y.Holds(ys[i])) continue;
-    points.push_back({x.Shown(xs[i]), y.Shown(ys[i]), targets[i]});
+    points.push_back({x.Dotted(xs[i], random), y.Dotted(ys[i], random), targets[i]});
   }
   return points;
 }

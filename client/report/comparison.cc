@@ -78,9 +78,9 @@ std::vector<std::string> Comparison::Verdict() const {
   }
   const FoldDifference lead = Gap(contenders[1]);
   std::vector<std::string> sentences = {
-      absl::StrCat("Pick ", best.name, ": it has the best ", MetricName(metric), ", ",
+      absl::StrCat("Pick the ", best.name, ": it has the best ", MetricName(metric), ", ",
                    ScoreText(metric, SpreadOf(best.scores).mean), "."),
-      absl::StrCat("Its lead over ", contenders[1].name, ", ", DifferenceText(metric, lead.mean),
+      absl::StrCat("Its lead over the ", contenders[1].name, ", ", DifferenceText(metric, lead.mean),
                    ", is ", lead.within_noise() ? "within" : "beyond", " noise (± ",
                    DifferenceText(metric, lead.margin), " at 95% confidence).")};
   const auto rival = std::ranges::find_if(contenders, [&](const Contender& other) {
@@ -89,7 +89,7 @@ std::vector<std::string> Comparison::Verdict() const {
   if (Gap(*std::ranges::find_if(contenders, IsBaseline)).within_noise()) {
     sentences.emplace_back("These rows do not show that any model beats the baseline.");
   } else if (rival != contenders.end() && !CanBeRead(best)) {
-    sentences.push_back(absl::StrCat("If people must read the model, take ", rival->name,
+    sentences.push_back(absl::StrCat("If people must read the model, take the ", rival->name,
                                      ": these rows do not show it to be worse."));
   }
   return sentences;

@@ -14,7 +14,7 @@
 
 namespace hornbeam {
 
-// One kind of model, or the baseline. Times and sizes are means over the folds.
+// One kind of model, or the baseline. Training time and sizes are means over the folds.
 struct Contender {
   std::string name;
   // Unspecified for the baseline.
@@ -23,17 +23,18 @@ struct Contender {
   std::vector<double> scores;
   // The time that workers spent on it. Folds train side by side, so a clock would not tell.
   double training_seconds = 0;
-  double prediction_seconds_per_row = 0;
   double leaves = 0;
   double weights = 0;
+  // The first fold's model, and its speed.
+  std::unique_ptr<Predictor> predictor;
+  double prediction_seconds_per_row = 0;
 
   // The rest is gathered only for the page.
   // Every row, predicted by the model that did not see it.
   std::unique_ptr<Evaluation> pooled;
   // Regression: the errors of a sample of those rows, against their predictions.
   Series residuals;
-  // The first fold's model, and its learning or overfitting curve.
-  std::unique_ptr<Predictor> predictor;
+  // The first fold's learning or overfitting curve.
   std::optional<XyChart> curve;
 };
 

@@ -1,6 +1,7 @@
 #include "client/report/comparison_page.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
@@ -58,12 +59,21 @@ MatrixChart ConfusionChart(const v1::Schema& schema, const Contender& model) {
   return chart;
 }
 
-XyChart ResidualChart(const Contender& model) {
-  XyChart chart{.title = model.name, .x = {"predicted"}, .y = {"actual − predicted"}};
-  chart.series.push_back(model.residuals);
-  const auto [low, high] = std::ranges::minmax(model.residuals.x);
-  chart.series.push_back({.x = {low, high}, .y = {0, 0}, .reference = true});
-  return chart;
+// The line at zero spans every model's predictions, and an upright one every model's errors, so
+// that all the charts have one scale.
+XyChart ResidualChart(const Comparison& comparison, const Contender& model) {
+  double left = INFINITY, right = -INFINITY, low = 0, high = 0;
+  for (const Contender& any : Models(comparison)) {
+    left = std::min(left, std::ranges::min(any.residuals.x));
+    right = std::max(right, std::ranges::max(any.residuals.x));
+    low = std::min(low, std::ranges::min(any.residuals.y));
+    high = std::max(high, std::ranges::max(any.residuals.y));
+  }
+  return {.title = model.name,
+          .x = {"predicted"},
+          .y = {"actual − predicted"},
+          .series = {model.residuals,
+                     {.x = {left, right, NAN, left, left}, .y = {0, 0, NAN, low, high}, .reference = true}}};
 }
 
 void AddMistakes(const Comparison& comparison, Page& page) {
@@ -80,7 +90,7 @@ void AddMistakes(const Comparison& comparison, Page& page) {
     if (classes > 0) {
       page.Add(ConfusionChart(comparison.schema, model));
     } else {
-      page.Add(ResidualChart(model));
+      page.Add(ResidualChart(comparison, model));
     }
   }
 }

@@ -34,7 +34,10 @@ Temporaries& OpenTemporaries() {
 absl::Status FileError(std::string_view verb, std::string_view path, int error) {
   const bool bad_path = error == EISDIR || error == ENOTDIR || error == EACCES || error == ELOOP ||
                         error == EROFS || error == ENAMETOOLONG;
-  return {bad_path ? absl::StatusCode::kInvalidArgument : absl::ErrnoToStatusCode(error),
+  absl::StatusCode code = absl::ErrnoToStatusCode(error);
+  if (bad_path) code = absl::StatusCode::kInvalidArgument;
+  if (error == EFBIG) code = absl::StatusCode::kResourceExhausted;
+  return {code,
           absl::StrCat("cannot ", verb, " ", path, ": ", std::generic_category().message(error))};
 }
 

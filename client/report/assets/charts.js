@@ -127,7 +127,10 @@ function xyChart(block, width) {
     const whole = name === "x" && range[1] > 1 && values.every(Number.isInteger);
     return makeScale(block[name], range, { count, padding: 0.03, whole });
   };
-  const plot = makePlot(block, width, scale("x", width > 400 ? 7 : 5), scale("y", 6));
+  let xScale = scale("x", width > 400 ? 7 : 5);
+  const crowded = xScale.ticks.length * (longest(xScale.ticks.map((tick) => tick.text)) + 10);
+  if (crowded > width - 90) xScale = scale("x", 3);
+  const plot = makePlot(block, width, xScale, scale("y", 6));
   const named = block.series.filter((series) => !series.reference);
   for (const series of block.series) {
     plot.root.append(drawSeries(plot, series, colour(Math.max(named.indexOf(series), 0))));

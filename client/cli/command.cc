@@ -31,7 +31,8 @@ std::string CommandNames(const CLI::App& parent) {
 
 // CLI11's own headings are in capitals.
 void CapitalizeHeadings(CLI::App& command) {
-  for (CLI::Option* flag : command.get_options()) flag->group(absl::AsciiStrToUpper(flag->get_group()));
+  for (CLI::Option* flag : command.get_options())
+    flag->group(absl::AsciiStrToUpper(flag->get_group()));
   for (CLI::App* below : command.get_subcommands({})) CapitalizeHeadings(*below);
 }
 

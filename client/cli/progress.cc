@@ -78,7 +78,8 @@ void ProgressDisplay::Show(double share, std::string_view text) {
   if (share > start_share_ && share < 1) {
     const double left =
         absl::ToDoubleSeconds(now - start_time_) * (1 - share) / (share - start_share_);
-    absl::StrAppend(&line, ", ", Seconds(std::ceil(left)), " left", may_stop_early_ ? " at most" : "");
+    absl::StrAppend(&line, ", ", Seconds(std::ceil(left)), " left",
+                    may_stop_early_ ? " at most" : "");
   }
   if (terminal_) {
     SetStatusLine((Bar(share) + line).substr(0, UsableWidth()));

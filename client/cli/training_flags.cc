@@ -64,7 +64,9 @@ void AddNetworkFlags(CLI::App& command, v1::TrainOptions& options) {
       network()->add_hidden(ParseInteger("--hidden", width));
     }
   };
-  command.add_option_function<std::string>("--hidden", set_hidden, "The hidden layers' widths (128,128)")
+  command
+      .add_option_function<std::string>("--hidden", set_hidden,
+                                        "The hidden layers' widths (128,128)")
       ->type_name("N,N");
   AddChoice(command, "--activation", "The hidden layers' function (relu)",
             {{"relu", v1::ACTIVATION_RELU},

@@ -33,9 +33,9 @@ Value Rank(Graph& graph, const Value& integers, std::vector<int64_t> thresholds)
   return WithMissing(graph, integers, graph.Cast<double>(rank));
 }
 
-// One TreeEnsembleRegressor operation. Its tests have two branches, so a split on a category becomes
-// a chain with a test for each level that leaves the larger child. The newer TreeEnsemble has sets,
-// but onnxruntime 1.24 copies a subtree for each member and cannot load a forest.
+// One TreeEnsembleRegressor operation. Its tests have two branches, so a split on a category
+// becomes a chain with a test for each level that leaves the larger child. The newer TreeEnsemble
+// has sets, but onnxruntime 1.24 copies a subtree for each member and cannot load a forest.
 class Ensemble {
  public:
   explicit Ensemble(const v1::Model& model)
@@ -176,14 +176,15 @@ Value AddTreeVotes(Graph& graph, const v1::Model& model, std::span<const Value> 
   const int classes = ClassCount(model.schema());
   absl::flat_hash_map<std::vector<double>, int64_t> rows;
   std::vector<double> table;
-  const Value reached = Ensemble(model).Build(graph, columns, [&](const TreeIndex& tree, uint32_t leaf) {
-    std::vector<double> vote = tree.Vote(leaf);
-    if (classes == 0) vote[0] /= model.trees_size();  // Before adding, which could overflow.
-    if (classes == 2) vote[0] = 1 - vote[1];
-    const auto [entry, added] = rows.try_emplace(vote, rows.size());
-    if (added) table.insert(table.end(), vote.begin(), vote.end());
-    return entry->second;
-  });
+  const Value reached =
+      Ensemble(model).Build(graph, columns, [&](const TreeIndex& tree, uint32_t leaf) {
+        std::vector<double> vote = tree.Vote(leaf);
+        if (classes == 0) vote[0] /= model.trees_size();  // Before adding, which could overflow.
+        if (classes == 2) vote[0] = 1 - vote[1];
+        const auto [entry, added] = rows.try_emplace(vote, rows.size());
+        if (added) table.insert(table.end(), vote.begin(), vote.end());
+        return entry->second;
+      });
   const Value votes = graph.Constant(table, {std::ssize(rows), std::max(classes, 1)});
   Value sum;
   for (int tree = 0; tree < model.trees_size(); ++tree) {
@@ -194,9 +195,10 @@ Value AddTreeVotes(Graph& graph, const v1::Model& model, std::span<const Value> 
 }
 
 Value AddGate(Graph& graph, const v1::Model& model, std::span<const Value> columns) {
-  const Value decides = Ensemble(model).Build(graph, columns, [&](const TreeIndex& tree, uint32_t leaf) {
-    return model.gate().leaves(tree.leaves_before(leaf)).decides() ? 1 : 0;
-  });
+  const Value decides =
+      Ensemble(model).Build(graph, columns, [&](const TreeIndex& tree, uint32_t leaf) {
+        return model.gate().leaves(tree.leaves_before(leaf)).decides() ? 1 : 0;
+      });
   return graph.Op("Equal", {decides, graph.Integer(1)});
 }
 

@@ -80,8 +80,9 @@ std::vector<std::string> Comparison::Verdict() const {
   std::vector<std::string> sentences = {
       absl::StrCat("Pick the ", best.name, ": it has the best ", MetricName(metric), ", ",
                    ScoreText(metric, SpreadOf(best.scores).mean), "."),
-      absl::StrCat("Its lead over the ", contenders[1].name, ", ", DifferenceText(metric, lead.mean),
-                   ", is ", lead.within_noise() ? "within" : "beyond", " noise (± ",
+      absl::StrCat("Its lead over the ", contenders[1].name, ", ",
+                   DifferenceText(metric, lead.mean), ", is ",
+                   lead.within_noise() ? "within" : "beyond", " noise (± ",
                    DifferenceText(metric, lead.margin), " at 95% confidence).")};
   const auto rival = std::ranges::find_if(contenders, [&](const Contender& other) {
     return CanBeRead(other) && Gap(other).within_noise();

@@ -69,11 +69,13 @@ XyChart ResidualChart(const Comparison& comparison, const Contender& model) {
     low = std::min(low, std::ranges::min(any.residuals.y));
     high = std::max(high, std::ranges::max(any.residuals.y));
   }
-  return {.title = model.name,
-          .x = {"predicted"},
-          .y = {"actual − predicted"},
-          .series = {model.residuals,
-                     {.x = {left, right, NAN, left, left}, .y = {0, 0, NAN, low, high}, .reference = true}}};
+  return {
+      .title = model.name,
+      .x = {"predicted"},
+      .y = {"actual − predicted"},
+      .series = {
+          model.residuals,
+          {.x = {left, right, NAN, left, left}, .y = {0, 0, NAN, low, high}, .reference = true}}};
 }
 
 void AddMistakes(const Comparison& comparison, Page& page) {

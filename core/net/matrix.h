@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <span>
 
-#include "hwy/aligned_allocator.h"
+#include "core/util/aligned_vector.h"
 
 namespace hornbeam {
 
-using Floats = hwy::AlignedVector<float>;
+using Floats = AlignedVector<float>;
 
 inline constexpr size_t kCacheLine = 64;
 

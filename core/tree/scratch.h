@@ -1,12 +1,11 @@
 // A buffer that split search reuses from node to node.
 #pragma once
 
-#include <hwy/aligned_allocator.h>
-
 #include <algorithm>
 #include <cstddef>
 
 #include "core/tree/split_kernels.h"
+#include "core/util/aligned_vector.h"
 
 namespace hornbeam {
 
@@ -23,11 +22,11 @@ class Scratch {
  private:
   [[gnu::noinline]] void Grow(size_t count) {
     const size_t size = std::max(count + kKernelPadding, values_.size() + values_.size() / 4);
-    values_ = hwy::AlignedVector<T>();
+    values_ = AlignedVector<T>();
     values_.resize(size);
   }
 
-  hwy::AlignedVector<T> values_;
+  AlignedVector<T> values_;
 };
 
 }  // namespace hornbeam

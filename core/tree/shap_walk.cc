@@ -55,7 +55,9 @@ class Walk {
         points_(tree.points.size()),
         stride_(FrameSize(points_, rows_)),
         storage_(hwy::AllocateAligned<double>(stride_ * (index_.height() + 1))),
-        columns_(features.size()) {}
+        columns_(features.size()) {
+    if (storage_ == nullptr) throw std::bad_alloc();
+  }
 
   static size_t FrameSize(size_t points, size_t rows) {
     return (2 * points + 2) * rows + hwy::RoundUpTo(2 * points, kMostLanes);

@@ -57,7 +57,9 @@ def test_the_metric_ranks_the_models(hornbeam, examples, metric, best):
 def test_workers_give_the_same_scores(hornbeam, examples):
     compare = ("compare", examples / "penguins.csv", "--target", "species", "--folds", 3)
     here, spread = hornbeam.json(*compare), hornbeam.json(*compare, "--workers", 2)
-    assert [m["fold_scores"] for m in here["models"]] == [m["fold_scores"] for m in spread["models"]]
+    assert [m["fold_scores"] for m in here["models"]] == [
+        m["fold_scores"] for m in spread["models"]
+    ]
 
 
 def page_data(path):
@@ -100,4 +102,6 @@ def test_the_report_on_a_quantity_over_named_axes(hornbeam, examples, tmp_path):
 def test_the_report_on_one_column_and_one_class(hornbeam, tmp_path):
     table = write_csv(tmp_path / "t.csv", "xy", [(1.5, "a")] * 6)
     assert "Pick none" in hornbeam("compare", table, "--target", "y", "-o", "r.html").stdout
-    assert "no two columns" in browser.evaluate(tmp_path / "r.html", "return document.body.innerText")
+    assert "no two columns" in browser.evaluate(
+        tmp_path / "r.html", "return document.body.innerText"
+    )

@@ -102,7 +102,9 @@ def test_class_scores(hornbeam):
     shares = {c: predicted(hornbeam, f"probability_{c}", "--probabilities") for c in "abc"}
     found = hornbeam.json("evaluate", "m", "test.csv")
     assert found["rows"] == 500 and found["accuracy"] == approx(np.mean(labels == actual))
-    assert found["log_loss"] == approx(-np.mean([np.log(shares[c][i]) for i, c in enumerate(actual)]))
+    assert found["log_loss"] == approx(
+        -np.mean([np.log(shares[c][i]) for i, c in enumerate(actual)])
+    )
     assert found["auc"] == approx(np.mean([auc(shares[c], actual == c) for c in "abc"]))
     assert found["baseline"]["accuracy"] == approx(np.mean(actual == "b"))
     matrix = [[np.sum((actual == a) & (labels == p)) for p in "abc"] for a in "abc"]

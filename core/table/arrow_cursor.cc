@@ -106,10 +106,29 @@ class ArrowCursor : public BlockCursor {
   int64_t block_rows_ = 0;
 };
 
+// A writer gives up its dictionary on text that seldom repeats, and rebuilding one is slow.
+bool IsDictionaryOfText(const parquet::FileMetaData& metadata, int leaf) {
+  if (!metadata.schema()->Column(leaf)->logical_type()->is_string() ||
+      metadata.num_row_groups() == 0)
+    return false;
+  const auto group = metadata.RowGroup(0);
+  const auto chunk = group->ColumnChunk(leaf);
+  const auto is_plain_data = [](const parquet::PageEncodingStats& pages) {
+    return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
+           pages.encoding == parquet::Encoding::PLAIN;
+  };
+  return chunk->has_dictionary_page() &&
+         std::ranges::none_of(chunk->encoding_stats(), is_plain_data);
+}
+
+absl::Status Damaged(const std::exception& error) {
+  return FromArrow(arrow::Status::Invalid("damaged Parquet: ", error.what()));
+}
+
 // Each column is decoded by the thread that asks for it, and only if it is asked for.
 class ParquetCursor final : public ArrowCursor {
  public:
-  absl::Status Open(const InputFile& file, const SourceOptions& options) {
+  absl::Status Open(const InputFile& file, const SourceOptions& options) try {
     HB_ASSIGN_OR_RETURN(auto bytes, file.RandomAccess());
     parquet::ReaderProperties reading(ArrowPool());
     reading.enable_buffered_stream();
@@ -123,8 +142,7 @@ class ParquetCursor final : public ArrowCursor {
     parquet::ArrowReaderProperties properties(/*use_threads=*/false);
     properties.set_pre_buffer(false);
     for (int leaf = 0; leaf < metadata->num_columns(); ++leaf) {
-      properties.set_read_dictionary(leaf,
-                                     metadata->schema()->Column(leaf)->logical_type()->is_string());
+      properties.set_read_dictionary(leaf, IsDictionaryOfText(*metadata, leaf));
     }
     HB_ASSIGN_OR_RETURN(
         reader_, FromArrow(builder.memory_pool(ArrowPool())->properties(properties)->Build()));
@@ -133,6 +151,8 @@ class ParquetCursor final : public ArrowCursor {
     rows_left_ = metadata->num_rows();
     columns_.resize(schema->num_fields());
     return Describe(*schema, "Parquet", options);
+  } catch (const std::exception& error) {
+    return Damaged(error);
   }
 
   absl::StatusOr<Wave> Next() override {
@@ -151,7 +171,7 @@ class ParquetCursor final : public ArrowCursor {
     if (rows_left_ == 0) reader.reset();
     return chunks;
   } catch (const std::exception& error) {
-    return FromArrow(arrow::Status::Invalid("damaged Parquet: ", error.what()));
+    return Damaged(error);
   }
 
   std::unique_ptr<parquet::arrow::FileReader> reader_;

@@ -239,26 +239,30 @@ absl::StatusOr<Levels> FindLevels(const ScannedTable& table, int column,
   Levels levels;
   absl::flat_hash_set<std::string> seen;
   int64_t na_cells = 0;
-  for (size_t block = 0; block < table.blocks() && seen.size() <= kMaxLevels; ++block) {
+  size_t level_bytes = 0;
+  for (size_t block = 0; block < table.blocks() && !levels.too_many; ++block) {
     HB_ASSIGN_OR_RETURN(const Piece piece, table.Get(column, block));
     const std::vector<uint32_t> counts = piece.CountCodes();
-    for (size_t code = 0; code < counts.size(); ++code) {
+    for (size_t code = 0; code < counts.size() && !levels.too_many; ++code) {
       const std::string_view text = piece.dictionary[code];
       if (text == "NA" && !missing.IsOwn(text)) na_cells += counts[code];
       if (counts[code] == 0 || missing.Contains(text)) continue;
-      seen.emplace(text);
+      if (seen.emplace(text).second) level_bytes += text.size();
+      levels.too_many = seen.size() > kMaxLevels || level_bytes > kMaxLevelBytes;
       levels.cells += counts[code];
       levels.bytes += counts[code] * std::ssize(text);
       if (absl::StrContains(text, ' ')) levels.cells_with_spaces += counts[code];
     }
   }
-  if (seen.size() <= kMaxLevels) MergeLookAlikes(seen);
+  if (!levels.too_many) MergeLookAlikes(seen);
   if (na_cells > 0 && IsNaAPlace(seen)) {
     seen.emplace("NA");
     levels.cells += na_cells;
   }
+  levels.count = std::ssize(seen);
+  if (levels.too_many) return levels;
   levels.texts.assign(seen.begin(), seen.end());
-  if (seen.size() <= kMaxLevels) SortLevels(levels.texts);
+  SortLevels(levels.texts);
   return levels;
 }
 

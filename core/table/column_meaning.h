@@ -14,6 +14,8 @@
 namespace hornbeam {
 
 inline constexpr int kMaxLevels = 1'000'000;
+// Of all of a column's levels together.
+inline constexpr size_t kMaxLevelBytes = 64 << 20;
 
 // What the user said that a column is.
 enum class Declared { kNothing, kNumeric, kCategorical };
@@ -42,8 +44,11 @@ absl::StatusOr<ColumnMeaning> DecideMeaning(const ColumnSurvey& survey,
                                             const ColumnQuestion& question);
 
 struct Levels {
-  // Sorted. Incomplete if there are more than kMaxLevels.
+  // Sorted.
   std::vector<std::string> texts;
+  // Past either limit, the column is read no further and `texts` is empty.
+  bool too_many = false;
+  int64_t count = 0;
   // Cells that are not missing, and how many of them hold a space.
   int64_t cells = 0;
   int64_t cells_with_spaces = 0;

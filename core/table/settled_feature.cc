@@ -101,8 +101,8 @@ absl::Status JudgeNumbers(const ScannedTable& table, int column, SettledColumn& 
 
 absl::Status JudgeCategories(const Settling& settling, int column, SettledColumn& settled) {
   HB_ASSIGN_OR_RETURN(Levels levels, FindLevels(settling.table, column, settling.missing));
-  const int64_t distinct = std::ssize(levels.texts);
-  settled.too_many_levels = distinct > kMaxLevels;
+  const int64_t distinct = levels.count;
+  settled.too_many_levels = levels.too_many;
   if (!settled.too_many_levels) settled.present = levels.cells;
   const bool is_prose =
       levels.bytes >= kFreeTextBytes * levels.cells && 2 * levels.cells_with_spaces > levels.cells;
@@ -111,7 +111,7 @@ absl::Status JudgeCategories(const Settling& settling, int column, SettledColumn
   } else if (levels.cells >= kFewestRowsToLeaveOut / 2 && NearlyAll(distinct, levels.cells)) {
     settled.unusable = "identifiers";
   } else if (settled.too_many_levels) {
-    settled.unusable = absl::StrCat("more than ", kMaxLevels, " different values");
+    settled.unusable = "too many different values";
   }
   if (settled.too_many_levels) return absl::OkStatus();
 

@@ -61,7 +61,10 @@ absl::StatusOr<ColumnMeaning> DescribeClasses(const ColumnSurvey& survey,
   HB_ASSIGN_OR_RETURN(Levels levels, FindLevels(table, column, settling.missing));
   const std::string name = Quoted(meaning.spec.name());
   const std::string odd_cell = WhyNotNumbers(survey);
-  if (levels.texts.size() > kMaxClasses) {
+  if (levels.too_many && levels.count <= kMaxClasses) {
+    return BadInput("the target ", name, " has more than ", kMaxLevelBytes >> 20, " MiB of labels");
+  }
+  if (levels.count > kMaxClasses) {
     return BadInput("the target ", name, " has more than ", kMaxClasses, " classes", odd_cell);
   }
   const bool asked = settling.options.roles.task == LearningTask::kClassification ||

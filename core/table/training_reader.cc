@@ -168,7 +168,8 @@ class TrainingReader {
     return ForEachFeature([&](int column, SettledColumn& settled) {
       if (settled.too_many_levels && !columns_[column].left_out) {
         return BadInput("column ", Quoted(settled.meaning.spec.name()), " has more than ",
-                        kMaxLevels, " different values");
+                        kMaxLevels, " different values, or ", kMaxLevelBytes >> 20,
+                        " MiB of them; --drop it");
       }
       const bool wanted = !settled.too_many_levels && (inspecting_ || !columns_[column].left_out);
       HB_RETURN_IF_ERROR(wanted ? EncodeColumn(settling(), column, settled) : absl::OkStatus());
@@ -203,19 +204,24 @@ class TrainingReader {
   std::vector<std::string> Notices() const {
     std::vector<std::string> notices = table_->notices();
     std::vector<std::string> about_features;
-    std::map<std::string, std::vector<std::string>> left_out;
+    // By the reason, and whether a flag could keep the column.
+    std::map<std::pair<std::string, bool>, std::vector<std::string>> left_out;
     for (int column = 0; column < std::ssize(columns_); ++column) {
       const ColumnState& state = columns_[column];
       const std::vector<std::string>& own = state.settled.meaning.notices;
       if (plan_.roles[column] == Role::kDropped || IsPadding(column)) continue;
-      if (state.left_out)
-        left_out[state.settled.unusable].push_back(Quoted(header().columns[column].name));
+      if (state.left_out) {
+        const bool can_keep = state.settled.present > 0 && !state.settled.too_many_levels;
+        left_out[{state.settled.unusable, can_keep}].push_back(
+            Quoted(header().columns[column].name));
+      }
       std::vector<std::string>& list =
           plan_.roles[column] == Role::kFeature ? about_features : notices;
       list.insert(list.end(), own.begin(), own.end());
     }
-    for (auto& [reason, names] : left_out)
-      notices.push_back(LeftOutNotice(reason, std::move(names)));
+    for (auto& [why, names] : left_out) {
+      notices.push_back(LeftOutNotice(why.first, why.second, std::move(names)));
+    }
     if (!inspecting_ && about_features.size() > kMostColumnNotices) {
       const size_t more = about_features.size() - kMostColumnNotices;
       about_features.resize(kMostColumnNotices);
@@ -226,11 +232,10 @@ class TrainingReader {
     return notices;
   }
 
-  static std::string LeftOutNotice(const std::string& reason, std::vector<std::string> names) {
+  static std::string LeftOutNotice(const std::string& reason, bool can_keep,
+                                   std::vector<std::string> names) {
     const size_t count = names.size();
     names.resize(std::min(count, kMostColumnsNamed));
-    const bool can_keep = !reason.starts_with("values of type") &&
-                          !reason.starts_with("more than") && reason != "no values";
     return absl::StrCat(
         "left out ", absl::StrJoin(names, ", "),
         count > names.size() ? absl::StrCat(" and ", count - names.size(), " more") : "",

@@ -14,6 +14,7 @@ constexpr int kTotalWeightBits = 44;
 constexpr int kTotalTargetBits = 50;
 // Keeps 2^-exponent finite.
 constexpr int kLeastExponent = -960;
+constexpr size_t kEnoughOutOfBagRows = 100'000;
 constexpr size_t kMaxOutOfBagVotes = size_t{1} << 26;
 
 int ExponentOf(double positive) { return std::max(std::ilogb(positive), kLeastExponent); }
@@ -102,11 +103,15 @@ absl::StatusOr<std::unique_ptr<Targets>> Targets::Read(const TableSource& table,
     }
   });
   if (targets->classes == 0) CentreTargets(*targets);
+  const OutOfBagSample sample(targets->table_rows, targets->classes);
+  for (const uint32_t row : targets->rows.train) {
+    targets->voted_on.push_back(sample.stride == 1 || sample.RowOf(row / sample.stride) == row);
+  }
   return targets;
 }
 
 size_t Targets::bytes() const {
-  return table_rows * sizeof(uint32_t) + std::span(rows.weights).size_bytes() +
+  return table_rows * sizeof(uint32_t) + voted_on.size() + std::span(rows.weights).size_bytes() +
          std::span(labels).size_bytes() + std::span(values).size_bytes();
 }
 
@@ -117,19 +122,22 @@ Bag::Bag(const Targets& shared, const v1::TreeRecipe& recipe) : targets(&shared)
   // One spare place in each lets the loop write every row to both without a branch.
   samples.resize(train.size() - never_drawn + 1);
   left_out.resize(never_drawn + 1);
-  for (size_t i = 0, kept = 0; i < train.size(); ++i) {
-    samples[kept] = {train[i], drawn[i], 0};
-    left_out[i - kept] = train[i];
-    kept += drawn[i] != 0 ? 1 : 0;
+  Sample* sample_end = samples.data();
+  uint32_t* left_out_end = left_out.data();
+  const uint8_t* voted_on = shared.voted_on.data();
+  const uint8_t* times = drawn.data();
+  for (const uint32_t row : train) {
+    const uint32_t count = *times++;
+    *sample_end = {row, count, 0};
+    *left_out_end = row;
+    sample_end += count != 0 ? 1 : 0;
+    left_out_end += *voted_on++ & (count == 0 ? 1 : 0);
   }
   samples.pop_back();
-  left_out.pop_back();
-  if (const size_t stride = OutOfBagStride(shared.table_rows, shared.classes); stride > 1) {
-    std::erase_if(left_out, [&](uint32_t row) { return row % stride != 0; });
-  }
+  left_out.resize(left_out_end - left_out.data());
 
   if (!shared.rows.weights.empty()) ApplyRowWeights(*this);
-  for (const Sample& sample : samples) total_weight += sample.weight;
+
   if (shared.classes == 0) {
     SetRegressionTargets(*this);
   } else {
@@ -137,12 +145,12 @@ Bag::Bag(const Targets& shared, const v1::TreeRecipe& recipe) : targets(&shared)
   }
 }
 
-size_t Bag::bytes() const {
-  return std::span(samples).size_bytes() + std::span(left_out).size_bytes() + draws.size();
-}
+OutOfBagSample::OutOfBagSample(size_t rows, int classes)
+    : stride(std::max(rows / kEnoughOutOfBagRows, 1 + rows * classes / kMaxOutOfBagVotes)) {}
 
-size_t OutOfBagStride(size_t rows, int classes) {
-  return 1 + rows * std::max(classes, 1) / kMaxOutOfBagVotes;
+// Not the same place in every run, which could fall in step with a pattern in the table.
+size_t OutOfBagSample::RowOf(size_t group) const {
+  return group * stride + Random(group).Below(stride);
 }
 
 }  // namespace hornbeam

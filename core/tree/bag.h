@@ -25,6 +25,8 @@ struct Targets {
   size_t table_rows = 0;
   // 0 for regression.
   int classes = 0;
+  // For each of `rows.train`: 1 if it is in the OutOfBagSample.
+  std::vector<uint8_t> voted_on;
   // By row. One of the two is empty.
   std::vector<int32_t> labels;
   std::vector<double> values;
@@ -50,7 +52,6 @@ struct Bag {
   uint32_t DrawsOf(const Sample& sample) const {
     return draws.empty() ? sample.weight : draws[sample.row];
   }
-  size_t bytes() const;
 
   const Targets* targets = nullptr;
   // Both start in row order. Each node owns a range of each, and splitting keeps that order.
@@ -58,12 +59,18 @@ struct Bag {
   std::vector<uint32_t> left_out;
   // How many times each row was drawn; empty when a sample's weight is that number.
   std::vector<uint8_t> draws;
-  int64_t total_weight = 0;
+
   double weight_unit = 1;
   double target_unit = 1;
 };
 
-// Out-of-bag votes are kept for the rows whose number this divides, so that they fit in memory.
-size_t OutOfBagStride(size_t rows, int classes);
+// On a large table one row in every `stride` gets out-of-bag votes, which is plenty to score on.
+struct OutOfBagSample {
+  OutOfBagSample(size_t rows, int classes);
+  // The chosen row of the `group`th run of `stride` rows.
+  size_t RowOf(size_t group) const;
+
+  size_t stride;
+};
 
 }  // namespace hornbeam

@@ -26,7 +26,7 @@ absl::StatusOr<std::vector<std::optional<v1::Tree>>> BestSplitPerColumn(
     SplitSearch search(tree.rules().bag(), options);
     search.StartNode(root.samples, stats);
     Cut cut;
-    search.Try(column, column.keys(), index, cut);
+    search.Try(column, index, cut);
     if (!cut.found()) return absl::OkStatus();
 
     Brancher brancher(recipe);

@@ -72,26 +72,21 @@ class CompiledTree::Compiler {
     for (const uint32_t children : tree_.children()) {
       const uint32_t position = pending.back();
       pending.pop_back();
+      Node& node = out_.nodes_[position];
+      node = {0, 0, position * kNodeStep, 31, Kind::kSplit};
       if (children == 0) {
-        CompileLeaf(position);
+        CompileLeaf(node);
         continue;
       }
-      Node& node = out_.nodes_[position];
       node.column = tree_.column(split_);
-      const Kind kind = schema_.features(node.column).type() == v1::COLUMN_TYPE_CATEGORY
-                            ? CompileLevels(position, children)
-                            : CompileThreshold(node, thresholds[node.column]);
-      node.link = ((placed - position) << 2) | kind;
+      if (schema_.features(node.column).type() == v1::COLUMN_TYPE_CATEGORY) {
+        CompileLevels(node, placed, children);
+      } else {
+        CompileThreshold(node, placed, thresholds[node.column]);
+      }
       placed += children;
       for (uint32_t i = 1; i <= children; ++i) pending.push_back(placed - i);
       ++split_;
-    }
-    // The side tables have stopped growing, so their addresses are final.
-    for (const auto& [position, offset] : offsets_) {
-      Node& node = out_.nodes_[position];
-      if (node.kind() == kBitmap) node.bitmap = &out_.bitmaps_[offset];
-      if (node.kind() == kListed) node.turns = &out_.turns_[offset];
-      if (node.kind() == kLeaf) node.shares = &out_.shares_[offset];
     }
   }
 
@@ -101,66 +96,60 @@ class CompiledTree::Compiler {
     return learned != 0 ? learned - 1 : tree_.larger_child(split_);
   }
 
-  Kind CompileThreshold(Node& node, const Thresholds& thresholds) {
+  void CompileThreshold(Node& node, uint32_t first_child, const Thresholds& thresholds) {
+    constexpr int kShift = 29;
     const uint64_t threshold = threshold_reader_.Next(schema_.features(node.column).type());
-    const uint32_t first = CountBelow(thresholds, threshold) + 1;
-    node.range = {first, static_cast<uint32_t>(thresholds.size()) + 1 - first + MissingBranch()};
-    return kRange;
+    const uint32_t right_bit = MissingBranch() == 0 ? 3 : 6;
+    node.bias = (right_bit << kShift) - 1 - CountBelow(thresholds, threshold);
+    node.shift = kShift;
+    node.next = first_child * kNodeStep;
   }
 
-  Kind CompileLevels(uint32_t position, uint32_t children) {
+  void CompileLevels(Node& node, uint32_t first_child, uint32_t children) {
+    const auto child = [&](uint32_t branch) { return (first_child + branch) * kNodeStep; };
     const uint32_t larger = tree_.larger_child(split_);
     const uint32_t missing_key = schema_.features(tree_.column(split_)).levels_size() + 1;
     exceptions_.clear();
     for (uint32_t branch = 0; branch < children; ++branch) {
       const uint32_t count = tree_.level_count(level_list_++);
       for (uint32_t i = 0; i < count && branch != larger; ++i) {
-        exceptions_.push_back({tree_.levels(level_ + i), branch});
+        exceptions_.push_back({tree_.levels(level_ + i), child(branch)});
       }
       level_ += count;
     }
-    if (MissingBranch() != larger) exceptions_.push_back({missing_key, MissingBranch()});
+    if (MissingBranch() != larger) exceptions_.push_back({missing_key, child(MissingBranch())});
 
-    // A bitmap may take a few times the list's room, and no more.
-    const size_t bytes = missing_key / 8 + 1;
-    if (children == 2 && bytes <= 64 + 32 * exceptions_.size()) {
-      const size_t offset = out_.bitmaps_.size();
-      offsets_.emplace_back(position, offset);
-      out_.bitmaps_.resize(offset + bytes, larger == 1 ? 0xff : 0);
+    // Bits may take a few times the list's room, and no more.
+    const size_t words = missing_key / 32 + 1, start = out_.bits_.size();
+    if (children == 2 && words <= 16 + 8 * exceptions_.size() && start + words <= (1U << 27)) {
+      out_.bits_.resize(start + words, larger == 1 ? ~0U : 0);
       for (const Turn& turn : exceptions_)
-        out_.bitmaps_[offset + turn.key / 8] ^= 1 << (turn.key % 8);
-      return kBitmap;
+        out_.bits_[start + turn.key / 32] ^= 1U << (turn.key % 32);
+      node = {static_cast<uint32_t>(32 * start), node.column, child(0), 0, Kind::kSplit};
+      return;
     }
     std::ranges::sort(exceptions_, {}, &Turn::key);
-    offsets_.emplace_back(position, out_.turns_.size());
-    out_.turns_.push_back({static_cast<uint32_t>(exceptions_.size()), larger});
+    node.kind = Kind::kListed;
+    node.bias = out_.turns_.size();
+    out_.turns_.push_back({static_cast<uint32_t>(exceptions_.size()), child(larger)});
     out_.turns_.insert(out_.turns_.end(), exceptions_.begin(), exceptions_.end());
-    return kListed;
   }
 
-  void CompileLeaf(uint32_t position) {
-    Node& node = out_.nodes_[position];
-    node.link = kLeaf;
+  void CompileLeaf(Node& node) {
     if (ClassCount(schema_) == 0) {
-      node.value = tree_.mean(leaf_++);
+      node.kind = Kind::kMeanLeaf;
+      node.bias = leaf_++;
       return;
     }
     const uint32_t count = tree_.class_count(leaf_++);
     const std::span<const uint32_t> labels(tree_.classes().data() + entry_, count);
     const std::span<const uint64_t> weights(tree_.weight().data() + entry_, count);
     entry_ += count;
+    node.kind = count == 1 ? Kind::kPureLeaf : Kind::kMixedLeaf;
+    node.bias = count == 1 ? labels[0] : out_.shares_.size();
     const auto total = static_cast<double>(std::reduce(weights.begin(), weights.end()));
-    if (ClassCount(schema_) <= 2) {
-      node.value = labels.back() == 1 ? weights.back() / total : 0;
-    } else if (count == 1) {
-      node.value = 1;
-      node.link |= labels[0] << 2;
-    } else {
-      node.link |= kMixed << 2;
-      offsets_.emplace_back(position, out_.shares_.size());
-      for (uint32_t i = 0; i < count; ++i) {
-        out_.shares_.push_back({labels[i], i + 1 == count, weights[i] / total});
-      }
+    for (uint32_t i = 0; i < count && count > 1; ++i) {
+      out_.shares_.push_back({labels[i], i + 1 == count, weights[i] / total});
     }
   }
 
@@ -171,13 +160,19 @@ class CompiledTree::Compiler {
   // Positions in the tree's arrays.
   int split_ = 0, level_list_ = 0, level_ = 0, leaf_ = 0, entry_ = 0;
   std::vector<Turn> exceptions_;
-  // The nodes that point into a side table, and where.
-  std::vector<std::pair<uint32_t, size_t>> offsets_;
 };
 
 CompiledTree::CompiledTree(const v1::Schema& schema, const v1::Tree& tree,
-                           std::span<const Thresholds> thresholds) {
+                           std::span<const Thresholds> thresholds)
+    : means_(tree.mean().begin(), tree.mean().end()) {
   Compiler(schema, tree, *this).Run(thresholds);
+}
+
+uint32_t CompiledTree::ListedChild(const Node& node, uint32_t key) const {
+  const Turn& head = turns_[node.bias];
+  const std::span listed(&head + 1, head.key);
+  const auto found = std::ranges::lower_bound(listed, key, {}, &Turn::key);
+  return found != listed.end() && found->key == key ? found->node : head.node;
 }
 
 }  // namespace hornbeam

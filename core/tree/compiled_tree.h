@@ -1,8 +1,12 @@
 // A tree laid out for fast walking, over keys in place of values.
 //
-// An ordered column's key is the number of the forest's thresholds on it that are below the value.
-// A category's key is its code, or the number of levels if it is unseen. Missing comes after
-// either.
+// An ordered column's key is the number of the forest's thresholds on it that are below the value,
+// or kMissingKey. A category's key is its code; then one for unseen values, then one for missing.
+//
+// Every node is stepped through in the same way, with no branch: bit (key + bias) >> shift of the
+// tree's bits says which of two adjacent nodes comes next. A category's bias is where its own bits
+// start. An ordered column's bias carries keys above the threshold into the top three bits, which
+// pick one of the first eight. Leaves, and splits too wide for bits, lead back to themselves.
 #pragma once
 
 #include <cstdint>
@@ -22,61 +26,57 @@ std::vector<Thresholds> CollectThresholds(const v1::Schema& schema,
 
 class CompiledTree {
  public:
-  enum Kind : uint32_t { kRange, kBitmap, kListed, kLeaf };
-  // The label of a leaf that holds more than one class.
-  static constexpr uint32_t kMixed = (1U << 30) - 1;
+  static constexpr uint32_t kMissingKey = 1U << 30;
+  // Two zeros for nodes that lead to themselves; then left, right and missing, for either way.
+  static constexpr uint32_t kFirstBits = 0b110'010'00;
+
+  enum class Kind : uint16_t { kSplit, kListed, kPureLeaf, kMixedLeaf, kMeanLeaf };
 
   struct Turn {
     uint32_t key;
-    uint32_t branch;
+    uint32_t node;
   };
   struct Share {
     uint32_t label;
     bool last;
     double share;
   };
-  struct Range {
-    uint32_t first;
-    uint32_t count;
-  };
-
-  // Siblings are adjacent.
   struct Node {
-    Kind kind() const { return static_cast<Kind>(link & 3); }
-    // How far ahead a split's first child is, or a leaf's label.
-    uint32_t operand() const { return link >> 2; }
-
-    union {
-      // kRange: the keys that take the second branch.
-      Range range;
-      // kBitmap: each key's branch.
-      const uint8_t* bitmap;
-      // kListed: first {how many follow, the branch of all other keys}, then by ascending key.
-      const Turn* turns;
-      // A leaf's mean; with up to two classes the second's share; otherwise 1, unless it is mixed.
-      double value;
-      const Share* shares;
-    };
+    // For a pure leaf its label; for the other kinds but splits, a position in their own array.
+    uint32_t bias;
     uint32_t column;
-    uint32_t link;
+    // The first of the two nodes that can come next, as a position: its byte offset over eight.
+    uint32_t next;
+    uint16_t shift;
+    Kind kind;
   };
+  // How far `next` moves for one node.
+  static constexpr uint32_t kNodeStep = sizeof(Node) / 8;
 
   CompiledTree() = default;
   CompiledTree(const v1::Schema& schema, const v1::Tree& tree,
                std::span<const Thresholds> thresholds);
-  CompiledTree(CompiledTree&&) = default;
-  CompiledTree& operator=(CompiledTree&&) = default;
+  const Node& node(size_t position) const {
+    return *reinterpret_cast<const Node*>(reinterpret_cast<const char*>(nodes_.data()) +
+                                          8 * position);
+  }
+  const uint32_t* bits() const { return bits_.data(); }
+  bool has_category_bits() const { return bits_.size() > 1; }
 
-  const Node* root() const { return nodes_.data(); }
-  bool tests_categories() const { return !bitmaps_.empty() || !turns_.empty(); }
+  // The position of the child that a kListed node gives a key.
+  uint32_t ListedChild(const Node& node, uint32_t key) const;
+  const Share* shares(const Node& leaf) const { return &shares_[leaf.bias]; }
+  double mean(const Node& leaf) const { return means_[leaf.bias]; }
 
  private:
   class Compiler;
 
   std::vector<Node> nodes_;
-  std::vector<uint8_t> bitmaps_;
+  std::vector<uint32_t> bits_ = {kFirstBits};
+  // For each kListed node {how many follow, where all other keys go}, then by ascending key.
   std::vector<Turn> turns_;
   std::vector<Share> shares_;
+  std::vector<double> means_;
 };
 
 // How many of `sorted` are below `value`, without a branch to predict.

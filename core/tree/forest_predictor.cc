@@ -14,6 +14,7 @@
 namespace hornbeam {
 namespace {
 
+using Kind = CompiledTree::Kind;
 using Node = CompiledTree::Node;
 
 // This many walks advance together, so that none waits for memory alone.
@@ -22,42 +23,50 @@ constexpr size_t kWalks = 256;
 constexpr size_t kMaxBlockRows = 1 << 15;
 constexpr size_t kMaxBlockKeys = 1 << 21;
 
+// Walks take this many steps between checks for a leaf, and this many go side by side.
+constexpr int kStride = 4;
+constexpr size_t kAbreast = 4;
+
 // One row on its way down one tree.
 struct Walk {
-  const Node* node;
-  // Where the row's keys start.
-  uint32_t keys;
+  const CompiledTree* tree;
+  const uint32_t* keys;
+  uint32_t position;
   uint32_t id;
 };
 
-uint32_t ListedBranch(const CompiledTree::Turn* turns, uint32_t key) {
-  const std::span listed(turns + 1, turns->key);
-  const auto found = std::ranges::lower_bound(listed, key, {}, &CompiledTree::Turn::key);
-  return found != listed.end() && found->key == key ? found->branch : turns->branch;
-}
-
-// Takes every walk a level down at a time, dropping those that have arrived, and sets leaves[id].
-template <bool kCategories>
-void WalkToLeaves(Walk* walks, size_t count, const uint32_t* keys, const Node** leaves) {
+// Advances every walk a few steps at a time, dropping those that have arrived, and sets leaves[id].
+// `walks` has room for kAbreast more. With kOneTree, they are all in the same tree.
+template <bool kCategoryBits, bool kOneTree>
+void WalkToLeaves(Walk* walks, size_t count, const Node** leaves) {
+  const CompiledTree& only = *walks[0].tree;
   while (count > 0) {
-    Walk* kept = walks;
-    for (const Walk walk : std::span(walks, count)) {
-      const Node node = *walk.node;
-      const uint32_t key = keys[walk.keys + node.column];
-      uint32_t branch = key - node.range.first < node.range.count ? 1 : 0;
-      if constexpr (kCategories) {
-        // Other kinds of node read a byte of themselves and ignore it.
-        const size_t is_bitmap = node.kind() == CompiledTree::kBitmap ? 1 : 0;
-        const std::array<const uint8_t*, 2> places = {reinterpret_cast<const uint8_t*>(walk.node),
-                                                      node.bitmap};
-        const uint32_t bit = places[is_bitmap][(key / 8) & -is_bitmap] >> (key % 8);
-        branch ^= (branch ^ bit) & is_bitmap;
-        if (node.kind() == CompiledTree::kListed) [[unlikely]]
-          branch = ListedBranch(node.turns, key);
+    std::fill_n(walks + count, kAbreast, walks[count - 1]);
+    for (Walk* group = walks; group < walks + count; group += kAbreast) {
+      std::array<size_t, kAbreast> at;
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kAbreast; ++i) at[i] = group[i].position;
+#pragma GCC unroll 16
+      for (size_t step = 0; step < kStride * kAbreast; ++step) {
+        const size_t i = step % kAbreast;
+        const CompiledTree& tree = kOneTree ? only : *group[i].tree;
+        const Node& node = tree.node(at[i]);
+        const uint32_t bit = (group[i].keys[node.column] + node.bias) >> (node.shift % 32);
+        const uint32_t word = kCategoryBits ? tree.bits()[bit / 32] : CompiledTree::kFirstBits;
+        at[i] = node.next + ((word >> (bit % 32)) & 1) * CompiledTree::kNodeStep;
       }
-      leaves[walk.id] = walk.node;
-      *kept = {walk.node + node.operand() + branch, walk.keys, walk.id};
-      kept += node.kind() != CompiledTree::kLeaf ? 1 : 0;
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kAbreast; ++i) group[i].position = at[i];
+    }
+    Walk* kept = walks;
+    for (Walk walk : std::span(walks, count)) {
+      const Node& node = (kOneTree ? only : *walk.tree).node(walk.position);
+      if (node.kind == Kind::kListed) [[unlikely]] {
+        walk.position = walk.tree->ListedChild(node, walk.keys[node.column]);
+      }
+      leaves[walk.id] = &node;
+      *kept = walk;
+      kept += node.kind <= Kind::kListed ? 1 : 0;
     }
     count = kept - walks;
   }
@@ -74,10 +83,10 @@ struct ForestPredictor::Compiled {
   void Encode(size_t index, const Column& column, size_t begin, size_t rows, uint32_t* keys) const;
   void PredictBlock(std::span<const Column> columns, size_t begin, size_t rows,
                     double* votes) const;
-  void AddVotes(const Node* const* leaves, size_t rows, bool first_tree, double* sums) const;
+  void AddVotes(const CompiledTree& tree, std::span<const Node* const> leaves, double* sums) const;
 
   int classes = 0;
-  bool tests_categories = false;
+
   std::vector<Feature> features;
   std::vector<Thresholds> thresholds;
   std::vector<CompiledTree> trees;
@@ -89,7 +98,7 @@ void ForestPredictor::Compiled::Encode(size_t index, const Column& column, size_
   const Feature feature = features[index];
   const std::span<const uint64_t> sorted = thresholds[index];
   const bool category = feature.type == v1::COLUMN_TYPE_CATEGORY;
-  const uint32_t missing = (category ? feature.levels : sorted.size()) + 1;
+  const uint32_t missing = category ? feature.levels + 1 : CompiledTree::kMissingKey;
   const size_t stride = features.size();
   column.Visit([&]<typename T>(std::span<const T> values) {
     const auto key_of = [&](T value) -> uint32_t {
@@ -117,37 +126,31 @@ void ForestPredictor::Compiled::Encode(size_t index, const Column& column, size_
   }
 }
 
-// `sums` has a value per class and at least two a row. Regression keeps the first tree's vote and
-// half the mean distance from it, which is exact for equal votes and cannot overflow.
-void ForestPredictor::Compiled::AddVotes(const Node* const* leaves, size_t rows, bool first_tree,
-                                         double* sums) const {
-  if (classes == 0) {
-    const double share = 0.5 / trees.size();
-    for (size_t i = 0; i < rows; ++i, sums += 2) {
-      if (first_tree) sums[0] = leaves[i]->value;
-      sums[1] += leaves[i]->value * share - sums[0] * share;
-    }
-  } else if (classes <= 2) {
-    for (size_t i = 0; i < rows; ++i, sums += 2) {
-      sums[0] += 1 - leaves[i]->value;
-      sums[1] += leaves[i]->value;
-    }
-  } else {
-    for (size_t i = 0; i < rows; ++i, sums += classes) {
-      if (leaves[i]->operand() != CompiledTree::kMixed) {
-        sums[leaves[i]->operand()] += 1;
-        continue;
+// `sums` has a value per class for each row. Regression keeps two: the first tree's vote, and half
+// the mean distance from it, which is exact for equal votes and cannot overflow.
+void ForestPredictor::Compiled::AddVotes(const CompiledTree& tree,
+                                         std::span<const Node* const> leaves, double* sums) const {
+  const double share = 0.5 / trees.size();
+  const size_t width = classes == 0 ? 2 : classes;
+  for (const Node* const leaf : leaves) {
+    if (leaf->kind == Kind::kPureLeaf) {
+      sums[leaf->bias] += 1;
+    } else if (leaf->kind == Kind::kMeanLeaf) {
+      if (&tree == trees.data()) sums[0] = tree.mean(*leaf);
+      sums[1] += tree.mean(*leaf) * share - sums[0] * share;
+    } else {
+      for (const CompiledTree::Share* entry = tree.shares(*leaf);; ++entry) {
+        sums[entry->label] += entry->share;
+        if (entry->last) break;
       }
-      const CompiledTree::Share* entry = leaves[i]->shares;
-      do sums[entry->label] += entry->share;
-      while (!(entry++)->last);
     }
+    sums += width;
   }
 }
 
 void ForestPredictor::Compiled::PredictBlock(std::span<const Column> columns, size_t begin,
                                              size_t rows, double* votes) const {
-  const size_t stride = features.size(), width = std::max(classes, 2);
+  const size_t stride = features.size(), width = classes == 0 ? 2 : classes;
   std::vector<uint32_t> keys(rows * stride + 1);
   for (size_t row = 0; row < rows; row += 4 * kWalks) {
     for (size_t index = 0; index < stride; ++index) {
@@ -156,7 +159,7 @@ void ForestPredictor::Compiled::PredictBlock(std::span<const Column> columns, si
     }
   }
   std::vector<double> sums(rows * width);
-  std::array<Walk, kWalks> walks;
+  std::array<Walk, kWalks + kAbreast> walks;
   std::array<const Node*, kWalks> leaves;
   // Few rows walk several trees at once. Either way a row's votes are added in the trees' order.
   const size_t group_size = std::max<size_t>(1, kWalks / rows);
@@ -166,13 +169,15 @@ void ForestPredictor::Compiled::PredictBlock(std::span<const Column> columns, si
       const size_t tile = std::min(kWalks, rows - row);
       for (uint32_t t = 0, id = 0; t < group; ++t) {
         for (size_t i = 0; i < tile; ++i, ++id) {
-          walks[id] = {trees[first + t].root(), static_cast<uint32_t>((row + i) * stride), id};
+          walks[id] = {&trees[first + t], &keys[(row + i) * stride], 0, id};
         }
       }
-      const auto walk = tests_categories ? WalkToLeaves<true> : WalkToLeaves<false>;
-      walk(walks.data(), group * tile, keys.data(), leaves.data());
+      const auto walk = group > 1                          ? WalkToLeaves<true, false>
+                        : trees[first].has_category_bits() ? WalkToLeaves<true, true>
+                                                           : WalkToLeaves<false, true>;
+      walk(walks.data(), group * tile, leaves.data());
       for (size_t t = 0; t < group; ++t) {
-        AddVotes(&leaves[t * tile], tile, first + t == 0, &sums[row * width]);
+        AddVotes(trees[first + t], std::span(leaves).subspan(t * tile, tile), &sums[row * width]);
       }
     }
   }
@@ -195,8 +200,7 @@ ForestPredictor::ForestPredictor(const v1::Schema& schema, std::span<const v1::T
   ParallelFor(trees.size(), [&](size_t index) {
     compiled->trees[index] = CompiledTree(schema, *trees[index], compiled->thresholds);
   });
-  compiled->tests_categories =
-      std::ranges::any_of(compiled->trees, &CompiledTree::tests_categories);
+
   compiled_ = std::move(compiled);
 }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/tree/bag.h"
 #include "core/util/status.h"
 
 namespace hornbeam {
@@ -19,9 +18,9 @@ constexpr double kWholeVote = int64_t{1} << kVoteBits;
 OutOfBagVotes::OutOfBagVotes(const Column& target, int classes)
     : classes_(classes),
       rows_(target.size()),
-      stride_(OutOfBagStride(rows_, classes)),
+      sample_(rows_, classes),
       width_(1 + std::max(classes, 1)),
-      sums_((rows_ / stride_ + 1) * width_) {
+      sums_((rows_ / sample_.stride + 1) * width_) {
   if (classes > 0) return;
   centre_ = target.number(0);
   double farthest = 0;
@@ -40,11 +39,12 @@ absl::Status OutOfBagVotes::Add(const v1::GrownTree& grown) {
       std::ranges::any_of(grown.left_out_rows(), [&](uint32_t row) { return row >= rows_; })) {
     return absl::DataLossError("a tree's out-of-bag rows do not match it");
   }
+  const auto stride = static_cast<uint32_t>(sample_.stride);
   const uint32_t* rows = grown.left_out_rows().data();
   const auto add = [&](int leaf, size_t output, double vote, bool counted) {
     const int64_t units = std::llrint(vote);
     for (const uint32_t row : std::span(rows, counts[leaf])) {
-      int64_t* const sums = &sums_[(stride_ == 1 ? row : row / stride_) * width_];
+      int64_t* const sums = &sums_[row / stride * width_];
       sums[0] += counted ? 1 : 0;
       sums[1 + output] += units;
     }
@@ -64,11 +64,11 @@ absl::Status OutOfBagVotes::Add(const v1::GrownTree& grown) {
 }
 
 void OutOfBagVotes::Finish(std::vector<uint32_t>& rows, std::vector<double>& votes) const {
-  for (size_t row = 0; row < rows_; row += stride_) {
-    const int64_t* const sums = &sums_[row / stride_ * width_];
+  for (size_t group = 0; group * width_ < sums_.size(); ++group) {
+    const int64_t* const sums = &sums_[group * width_];
     const auto trees = static_cast<double>(sums[0]);
     if (trees == 0) continue;
-    rows.push_back(row);
+    rows.push_back(sample_.RowOf(group));
     if (classes_ == 0) {
       const double half_offset = std::ldexp(sums[1] / trees, -exponent_);
       votes.push_back(centre_ + half_offset + half_offset);

@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "core/table/column.h"
+#include "core/tree/bag.h"
 #include "hornbeam/v1/tree_tasks.pb.h"
 
 namespace hornbeam {
@@ -24,7 +25,7 @@ class OutOfBagVotes {
  private:
   int classes_;
   size_t rows_;
-  size_t stride_;
+  OutOfBagSample sample_;
   // A row has its number of votes, then the sum for each class or for regression.
   size_t width_;
   // A regression vote is (mean - centre) / 2, scaled by 2^exponent.

@@ -53,6 +53,11 @@ void RankedTable::CopyByRow() {
   });
 }
 
+int RankedTable::CountWithCommonKey() const {
+  return std::ranges::count_if(columns_,
+                               [](const RankedColumn& c) { return c.common_key().has_value(); });
+}
+
 void RankedTable::CopyRows(std::span<const uint32_t> rows, uint8_t* copy) const {
   constexpr size_t kAhead = 16;
   const uint8_t* const table = by_row_.get();

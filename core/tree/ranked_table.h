@@ -25,6 +25,8 @@ class RankedTable {
     return node_rows > small_node_rows_ ? columns_[index].keys() : KeysIn(by_row_.get(), index);
   }
 
+  int CountWithCommonKey() const;
+
   size_t row_bytes() const { return row_bytes_; }
   // Copies whole rows, one after another. May write 16 bytes past the last.
   void CopyRows(std::span<const uint32_t> rows, uint8_t* copy) const;

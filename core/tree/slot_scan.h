@@ -23,6 +23,9 @@ class SlotScan {
   // The same for Gini or squared error, rounded in one way however many samples stand for the node.
   SlotScore ScanShortlist(const Slots& slots);
 
+  // Fills in the batch's results, with gains as its scores. Requires two planes and no draws.
+  void ScanLanes(ColumnLanes& batch) const;
+
   bool uses_entropy() const { return entropy_; }
   bool counts_draws() const { return count_draws_; }
 

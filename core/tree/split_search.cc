@@ -49,11 +49,83 @@ void SplitSearch::StartNode(std::span<const Sample> samples, const NodeStats& st
   impurity_.reset();
   scan_.StartNode(stats);
   condenser_.StartNode(samples, stats);
+  tiny_ =
+      samples.size() <= ColumnLanes::kMaxSamples && scan_.has_two_planes() && !scan_.counts_draws();
+  if (!tiny_) return;
+  lanes_.samples = samples.size();
+  const bool regression = stats.classes.empty();
+  const int64_t second = regression ? 0 : stats.classes[1].label;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const Sample& sample = samples[i];
+    lanes_.weights[i] = sample.weight;
+    lanes_.sums[i] = regression ? sample.target : sample.weight & -int64_t{sample.target == second};
+  }
 }
 
-bool SplitSearch::Try(const RankedColumn& column, KeyView keys, int index, Cut& best) {
-  column_ = index;
-  many_levels_ = column.key_count() > kFewLevels;
+uint32_t SplitSearch::Try(std::span<const NodeColumn> columns, Cut& best) {
+  if (tiny_) FillLanes(columns);
+  uint32_t constant = 0;
+  for (size_t i = 0; i < columns.size() && !best.perfect; ++i) {
+    const RankedColumn& column = *columns[i].ranked;
+    column_ = columns[i].index;
+    many_levels_ = column.key_count() > kFewLevels;
+    const bool varies = tiny_ && SuitsLane(column) ? TryLane(column, i, best)
+                                                   : TryColumn(column, columns[i].keys, best);
+    constant |= static_cast<uint32_t>(!varies) << i;
+  }
+  return constant;
+}
+
+bool SplitSearch::SuitsLane(const RankedColumn& column) const {
+  return column.is_category() ? !options_.multiway() : !column.has_missing();
+}
+
+void SplitSearch::FillLanes(std::span<const NodeColumn> columns) {
+  lanes_.lanes = columns.size();
+  lanes_.level_masks = {};
+  for (size_t lane = 0; lane < columns.size(); ++lane) {
+    const RankedColumn& column = *columns[lane].ranked;
+    lanes_.level_masks[lane] =
+        column.is_category() * ((int64_t{1} << std::bit_width(column.key_count())) - 1);
+    columns[lane].keys.Visit([&, samples = samples_](auto key_of) {
+      for (size_t i = 0; i < samples.size(); ++i) lanes_.keys[i][lane] = key_of(samples[i].row);
+    });
+  }
+  scan_.ScanLanes(lanes_);
+}
+
+bool SplitSearch::TryLane(const RankedColumn& column, size_t lane, Cut& best) {
+  const double gain = lanes_.scores[lane];
+  if (gain < 0 || gain <= best.score) return lanes_.varies[lane] != 0;
+  if (!column.is_category()) {
+    Take(gain, gain, best);
+    best.last_left_key = lanes_.last_left[lane];
+    best.missing_left = false;
+    return true;
+  }
+  // The distinct keys, those on the left first.
+  uint32_t* const keys = order_.Reserve(samples_.size());
+  uint8_t* const seen = seen_.Reserve(column.key_count());
+  size_t levels = 0, left_keys = 0;
+  for (const bool left : {true, false}) {
+    left_keys = levels;
+    for (size_t i = 0; i < samples_.size(); ++i) {
+      const uint32_t key = keys[levels] = lanes_.keys[i][lane];
+      const uint8_t here = (lanes_.places[i][lane] <= lanes_.last_left[lane]) == left ? 1 : 0;
+      levels += here & ~seen[key];
+      seen[key] |= here;
+    }
+  }
+  for (size_t i = 0; i < levels; ++i) seen[keys[i]] = 0;
+  const double score = MarkDown(gain, gain, levels);
+  if (score <= best.score) return true;
+  Take(score, gain, best);
+  best.keys.assign(keys, keys + levels);
+  best.left_keys = left_keys;
+  return true;
+}
+
+bool SplitSearch::TryColumn(const RankedColumn& column, KeyView keys, Cut& best) {
   const size_t count = samples_.size();
   const Slots own_slots = {samples_, column.key_count(), column.key_count(), nullptr, 0, keys};
   Condensed keyed;
@@ -149,10 +221,8 @@ void SplitSearch::TryLevelOrder(const Slots& slots, uint32_t label, Cut& best) {
     if (candidate.score >= 0) score = Score(ordered, candidate);
   }
   if (candidate.score < 0 || score <= best.score) return;
-  if (many_levels_) {
-    if (candidate.score > 0) score *= 1 - ChanceGain(order.size()) / candidate.score;
-    if (score <= best.score) return;
-  }
+  score = MarkDown(score, candidate.score, order.size());
+  if (score <= best.score) return;
   Take(score, candidate.score, best);
   SetKeys(slots, order, best);
   best.left_keys = candidate.slot + 1;
@@ -208,7 +278,7 @@ void SplitSearch::TryBranchPerLevel(const Slots& slots, Cut& best) {
     split_information -= Information(stats.weight);
   }
   gain = std::max(gain, 0.0);
-  double score = many_levels_ ? gain - ChanceGain(levels) : gain;
+  double score = MarkDown(gain, gain, levels);
   if (options_.criterion() == v1::CRITERION_GAIN_RATIO) score /= split_information;
   if (score <= best.score) return;
   Take(score, gain, best);
@@ -238,9 +308,12 @@ double SplitSearch::Score(const Slots& slots, SlotScore candidate) const {
          (Information(stats_->weight) - (Information(left) + Information(stats_->weight - left)));
 }
 
-double SplitSearch::ChanceGain(size_t levels) {
+// Takes from a category's score the share of its gain that its levels would bring by chance.
+double SplitSearch::MarkDown(double score, double gain, size_t levels) {
+  if (!many_levels_ || levels == 2) return score;
   if (!impurity_) impurity_ = scan_.Impurity(samples_, *stats_);
-  return kChanceGainPerLevel * *impurity_ * (levels - 2) / samples_.size();
+  const double chance = kChanceGainPerLevel * *impurity_ * (levels - 2) / samples_.size();
+  return score == gain ? gain - chance : score * (1 - chance / gain);
 }
 
 void SplitSearch::Take(double score, double gain, Cut& best) const {

@@ -26,6 +26,13 @@ inline constexpr size_t kMaxLevelOrders = 8;
 inline constexpr size_t kFewLevels = 16;
 inline constexpr double kChanceGainPerLevel = 1.5;
 
+// A column as one node reads it.
+struct NodeColumn {
+  const RankedColumn* ranked;
+  KeyView keys;
+  int index;
+};
+
 // One thread's workspace. Keeps references to its arguments.
 class SplitSearch {
  public:
@@ -34,11 +41,23 @@ class SplitSearch {
   // Keeps references to both until the next call. The node must not be pure.
   void StartNode(std::span<const Sample> samples, const NodeStats& stats);
 
-  // Replaces `best` if the column has a cut that scores more. Returns false if the column is
-  // constant in the node.
-  bool Try(const RankedColumn& column, KeyView keys, int index, Cut& best);
+  static constexpr size_t kMaxBatch = ColumnLanes::kLanes;
+
+  // Tries up to `kMaxBatch` columns in order, and replaces `best` with each cut that scores more.
+  // Returns a bit for each that was found constant in the node. A perfect cut may end the search.
+  uint32_t Try(std::span<const NodeColumn> columns, Cut& best);
+  void Try(const RankedColumn& column, int index, Cut& best) {
+    const NodeColumn only = {&column, column.keys(), index};
+    Try({&only, 1}, best);
+  }
 
  private:
+  // These two return false for a constant column.
+  bool TryColumn(const RankedColumn& column, KeyView keys, Cut& best);
+  bool TryLane(const RankedColumn& column, size_t lane, Cut& best);
+  bool SuitsLane(const RankedColumn& column) const;
+  void FillLanes(std::span<const NodeColumn> columns);
+  double MarkDown(double score, double gain, size_t levels);
   bool IsWorthBounding(size_t samples, size_t key_span) const;
   void TryThresholds(Condensed keyed, KeyRange range, bool missing_left, Cut& best);
   void Offer(const Slots& slots, SlotScore candidate, bool missing_left, Cut& best);
@@ -48,7 +67,7 @@ class SplitSearch {
   std::span<const uint32_t> OrderLevels(const Planes& planes, size_t samples);
   void SetKeys(const Slots& slots, std::span<const uint32_t> order, Cut& best);
   double Score(const Slots& slots, SlotScore candidate) const;
-  double ChanceGain(size_t levels);
+
   void Take(double score, double gain, Cut& best) const;
 
   const SplitKernels& kernels_ = SplitKernels::Get();
@@ -64,8 +83,12 @@ class SplitSearch {
   std::optional<double> impurity_;
   int column_ = 0;
   bool many_levels_ = false;
+  bool tiny_ = false;
+  ColumnLanes lanes_;
 
   Scratch<uint32_t> keys_;
+  // By key; zero between uses.
+  Scratch<uint8_t> seen_;
   Scratch<uint32_t> order_;
   Scratch<uint32_t> by_slot_;
   Scratch<uint32_t> positions_;

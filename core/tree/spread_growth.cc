@@ -82,7 +82,7 @@ class Step {
         v1::SplitOffer& best = offers[thread][trial.node];
         cut.Clear();
         searches[thread]->StartNode(NodeAt(trial.node).samples, stats_[trial.node]);
-        searches[thread]->Try(column, column.keys(), index, cut);
+        searches[thread]->Try(column, index, cut);
         if (!cut.found() || (best.children() > 0 && cut.score < best.score())) return;
         if (const v1::SplitOffer offer = OfferOf(trial, cut, column); Beats(offer, best))
           best = offer;
@@ -121,7 +121,7 @@ class Step {
             const Node& node = NodeAt(trial.node);
             Cut cut;
             search.StartNode(node.samples, stats_[trial.node]);
-            search.Try(column, column.keys(), index, cut);
+            search.Try(column, index, cut);
             if (!cut.found()) continue;
             v1::Branching& test = branchings[trial.node];
             brancher.Route(node, cut, column, column.keys(), test);

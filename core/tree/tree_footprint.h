@@ -9,7 +9,7 @@
 namespace hornbeam {
 
 // The row lists, weights and targets.
-inline int64_t TargetBytes(int64_t rows) { return 20 * rows; }
+inline int64_t TargetBytes(int64_t rows) { return 21 * rows; }
 
 // A tree's samples, and its nodes if there is one for every eight rows.
 inline int64_t GrowingTreeBytes(int64_t rows) { return 40 * rows; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -22,9 +23,7 @@ namespace {
 
 // Below this many keys, a node is not worth sharing between threads or checking for cancellation.
 constexpr size_t kLargeNodeKeys = 1 << 15;
-constexpr size_t kBatchColumns = 8;
-// A column that is constant over this many rows is not so by chance.
-constexpr size_t kTellingRows = 8;
+constexpr size_t kBatchColumns = SplitSearch::kMaxBatch;
 
 // One thread's workspace for one tree.
 class Grower {
@@ -38,7 +37,8 @@ class Grower {
         search_(bag, inputs.recipe.options()),
         order_(rules_.columns(), inputs.recipe.in_forest()),
         brancher_(inputs.recipe),
-        mask_words_((rules_.columns() + 63) / 64) {}
+        mask_words_((rules_.columns() + 63) / 64),
+        many_flags_(2 * inputs.table.CountWithCommonKey() > rules_.columns()) {}
 
   Summarizer& summarizer() { return summarizer_; }
 
@@ -46,7 +46,7 @@ class Grower {
   // constant in the node, and gains those that turn out to be.
   void Search(const Node& node, const NodeStats& stats, uint64_t* constant, Cut& best) {
     best.Clear();
-    if (subtable_ != nullptr && met_constant_) subtable_->FindConstantColumns(node, constant);
+    if (subtable_ != nullptr && many_flags_) subtable_->FindConstantColumns(node, constant);
     search_.StartNode(node.samples, stats);
     order_.Start(node.path);
     for (size_t wanted = rules_.columns_tried(); wanted > 0 && !order_.done();) {
@@ -56,14 +56,13 @@ class Grower {
         const uint32_t column = batch_[count] = order_.Next();
         count += ~(constant[column / 64] >> (column % 64)) & 1;
       }
-      for (const uint32_t column : std::span(batch_).first(count)) {
-        if (Try(node, column, best)) {
-          if (best.perfect) return;
-          --wanted;
-        } else {
-          constant[column / 64] |= uint64_t{1} << (column % 64);
-          met_constant_ = met_constant_ || node.samples.size() >= kTellingRows;
-        }
+      const uint32_t found = Try(node, std::span(batch_).first(count), best);
+      if (best.perfect) return;
+      wanted -= count;
+      for (uint32_t bits = found; bits != 0; bits &= bits - 1) {
+        const uint32_t column = batch_[std::countr_zero(bits)];
+        constant[column / 64] |= uint64_t{1} << (column % 64);
+        ++wanted;
       }
     }
   }
@@ -71,7 +70,8 @@ class Grower {
   // Tries whichever columns `next` hands this thread, in ascending order.
   void SearchShare(const Node& node, const NodeStats& stats, std::atomic<int>& next, Cut& best) {
     search_.StartNode(node.samples, stats);
-    for (int column = next++; column < rules_.columns(); column = next++) Try(node, column, best);
+    for (uint32_t column = next++; column < rules_.columns(); column = next++)
+      Try(node, {&column, 1}, best);
   }
 
   std::span<const Node> Split(const Node& node, const Cut& cut, v1::Branching& test) {
@@ -130,8 +130,12 @@ class Grower {
     return subtable_ != nullptr ? subtable_->keys(column)
                                 : inputs_.table.keys(column, node.samples.size());
   }
-  bool Try(const Node& node, int column, Cut& best) {
-    return search_.Try(inputs_.table.column(column), Keys(node, column), column, best);
+  uint32_t Try(const Node& node, std::span<const uint32_t> indices, Cut& best) {
+    for (size_t i = 0; i < indices.size(); ++i) {
+      const int index = indices[i];
+      columns_[i] = {&inputs_.table.column(index), Keys(node, index), index};
+    }
+    return search_.Try(std::span(columns_).first(indices.size()), best);
   }
 
   const GrowthInputs& inputs_;
@@ -143,10 +147,11 @@ class Grower {
   Brancher brancher_;
   const size_t mask_words_;
   std::array<uint32_t, kBatchColumns> batch_{};
+  std::array<NodeColumn, kBatchColumns> columns_{};
   Cut cut_;
   v1::Branching test_;
-  // Whether constant columns are common enough in this tree to look for them all at once.
-  bool met_constant_ = false;
+  // Most columns have one common value, so they are often constant, and best found all at once.
+  const bool many_flags_;
   std::optional<Subtable> copy_;
   std::unique_ptr<Grower> inner_;
 };

@@ -124,7 +124,7 @@ std::string ScoresText(const v1::Model& model) {
       Count(summary.scores().rows(), absl::StrCat(KindName(summary.score_kind()), " row")));
   if (summary.coverage() < 1) {
     absl::StrAppend(&text, " (coverage ", Percent(summary.coverage()),
-                    "; every tree saw the other rows)");
+                    " of the training rows)");
   }
   if (summary.score_kind() == v1::SCORE_KIND_TRAINING) {
     absl::StrAppend(&text, " (not held out: expect worse on new data)");

@@ -123,8 +123,7 @@ std::string ScoresText(const v1::Model& model) {
       "\nScores on ",
       Count(summary.scores().rows(), absl::StrCat(KindName(summary.score_kind()), " row")));
   if (summary.coverage() < 1) {
-    absl::StrAppend(&text, " (coverage ", Percent(summary.coverage()),
-                    " of the training rows)");
+    absl::StrAppend(&text, " (coverage ", Percent(summary.coverage()), " of the training rows)");
   }
   if (summary.score_kind() == v1::SCORE_KIND_TRAINING) {
     absl::StrAppend(&text, " (not held out: expect worse on new data)");

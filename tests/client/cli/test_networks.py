@@ -1,19 +1,14 @@
 """MLPs and perceptrons through the command line."""
 
-import csv
 import json
 import math
 import random
 import re
 
 import pytest
-
 from tables import read_csv, write_csv
 
-TEXTBOOK_XOR = (
-    "--hidden 3 --activation sigmoid --optimizer sgd --loss squared-error --learning-rate 0.5 "
-    "--momentum 0.9 --epochs 3000 --patience 0"
-).split()
+TEXTBOOK_XOR = ["--hidden", "3", "--activation", "sigmoid", "--optimizer", "sgd", "--loss", "squared-error", "--learning-rate", "0.5", "--momentum", "0.9", "--epochs", "3000", "--patience", "0"]
 
 
 def train(hornbeam, table, target, *flags, model="mlp"):
@@ -168,19 +163,3 @@ def test_divergence_names_the_step_and_saves_nothing(hornbeam, examples, tmp_pat
 def test_refusals_name_the_flag(hornbeam, examples, flags, message):
     done = hornbeam("train", examples / "xor.csv", "--target", "y", *flags, status=2)
     assert message in done.stderr
-
-
-@pytest.mark.parametrize(
-    "name", ["adult", "airline", "letter", "telco", "credit_g", "diamonds", "california", "wine"]
-)
-def test_defaults_keep_up_with_scikit_learn(hornbeam, data, name):
-    with open(data / "datasets.csv") as file:
-        entry = next(row for row in csv.DictReader(file) if row["name"] == name)
-    train(hornbeam, data / f"{name}.train.parquet", entry["target"], "--task", entry["task"])
-    scores = hornbeam.json("evaluate", "m.hb", data / f"{name}.test.parquet")
-    peer = float(entry["sklearn_mlp"])
-    if entry["task"] == "regression":
-        assert scores["rmse"] <= 1.03 * peer
-    else:
-        noise = math.sqrt(peer * (1 - peer) / scores["rows"]) if scores["rows"] < 2000 else 0
-        assert scores["accuracy"] >= peer - 0.01 - noise

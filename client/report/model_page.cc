@@ -243,7 +243,7 @@ std::optional<XyChart> OverfittingChart(const v1::PruningReport& report) {
   XyChart chart = {
       .title = "Overfitting curve",
       .note = report.validation_rows() > 0
-                  ? "Growth always helps on training rows, and only so far on held-out ones"
+                  ? "The score at each size along the cost-complexity path"
                   : "No rows were held out, so only the training score is known",
       .x = {.label = "nodes", .logarithmic = report.grown().nodes() > 100},
       .y = {.label = absl::StrCat(MetricName(report.metric()), scale == 100 ? ", %" : "")},

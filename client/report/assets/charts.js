@@ -5,9 +5,9 @@ const LETTER_WIDTH = 6.6;
 function roundTicks(low, high, count) {
   const rough = high / count - low / count;
   const unit = 10 ** Math.floor(Math.log10(rough));
-  const step = unit * ([1, 2, 5].find((factor) => factor * unit >= rough) ?? 10);
+  const step = unit * ([1, 2, 5].find((factor) => factor * unit >= 0.75 * rough) ?? 10);
   const first = Math.ceil(low / step);
-  const ticks = Array.from({ length: count + 1 }, (_, i) => (first + i) * step);
+  const ticks = Array.from({ length: 2 * count }, (_, i) => (first + i) * step);
   return [...new Set(ticks)].filter((tick) => tick <= high);
 }
 
@@ -237,12 +237,15 @@ function boundaryChart(block, width) {
     (column, row) => paint(block.cells[(rows - 1 - row) * block.grid_columns + column]));
   image.setAttribute("opacity", block.classes.length > 0 ? 0.3 : 0.6);
   plot.root.append(image);
-  for (const { x, y, value } of block.points) {
-    if (x === null || y === null) continue;
-    if (x < block.x_min || x > block.x_max || y < block.y_min || y > block.y_max) continue;
-    plot.root.append(
-      svg("circle", { class: "point", cx: plot.x(x), cy: plot.y(y), r: 2.6, fill: paint(value) }));
-  }
+  // Points of one category are spread over its band, or they would hide each other.
+  const spread = (axis, value, i, stride) =>
+    axis.names.length > 0 && Number.isInteger(value) ? value + 0.7 * (((i * stride) % 1) - 0.5) : value;
+  block.points.forEach(({ x, y, value }, i) => {
+    if (x === null || y === null) return;
+    if (x < block.x_min || x > block.x_max || y < block.y_min || y > block.y_max) return;
+    const [cx, cy] = [plot.x(spread(block.x, x, i, 0.7549)), plot.y(spread(block.y, y, i, 0.5698))];
+    plot.root.append(svg("circle", { class: "point", cx, cy, r: 2.6, fill: paint(value) }));
+  });
   return card(block, plot.root,
               block.classes.length > 0 ? legend(block.classes) : rampLegend(low, high));
 }

@@ -8,6 +8,7 @@
 
 #include "coordinator/network_planner.h"
 #include "core/model/network_epochs.h"
+#include "core/net/dealer.h"
 #include "core/net/network_predictor.h"
 #include "core/net/optimizer.h"
 #include "core/net/survey.h"
@@ -19,7 +20,7 @@ namespace hornbeam {
 namespace {
 
 // Fewer weights than this are updated sooner than another thread would start.
-constexpr size_t kWeightsPerSlice = 1 << 16;
+constexpr size_t kWeightsPerSlice = 1 << 18;
 
 bool SameWorkers(std::span<const WorkerInfo> a, std::span<const WorkerInfo> b) {
   return std::ranges::equal(a, b, {}, &WorkerInfo::id, &WorkerInfo::id);
@@ -34,7 +35,20 @@ class NetworkDriver {
         name_(absl::StrCat("network-", absl::Hex(hash))),
         planner_(job.table().info(), recipe, job.plan(), hash) {}
 
-  const std::string& name() const { return name_; }
+  void Publish(RowSplit split) {
+    job_.Publish(name_, recipe_.message().SerializeAsString());
+    const Dealer dealer(recipe_, std::move(split));
+    for (int group = 0; group < recipe_.schedule().groups(); ++group) {
+      job_.Publish(GroupName(name_, group), dealer.Group(group).SerializeAsString());
+    }
+  }
+
+  void Withdraw() {
+    job_.Withdraw(name_);
+    for (int group = 0; group < recipe_.schedule().groups(); ++group) {
+      job_.Withdraw(GroupName(name_, group));
+    }
+  }
 
   absl::StatusOr<v1::Network> Train() {
     HB_ASSIGN_OR_RETURN(const std::optional<std::string> checkpoint, job_.Load(name_));
@@ -203,17 +217,18 @@ class NetworkDriver {
 
 absl::StatusOr<v1::Network> TrainNetwork(JobContext& job, const v1::TrainOptions& options,
                                          const v1::RowSelection& rows) {
-  HB_ASSIGN_OR_RETURN(v1::NetworkRecipe message, SurveyTable(job.table(), options, rows));
-  std::string bytes = message.SerializeAsString();
+  HB_ASSIGN_OR_RETURN(RowSplit split, SplitRows(job.table(), rows));
+  HB_ASSIGN_OR_RETURN(v1::NetworkRecipe message, SurveyTable(job.table(), options, split));
+  const uint64_t hash = Hash64(message.SerializeAsString(), Hash64(rows.SerializeAsString()));
   HB_ASSIGN_OR_RETURN(const std::unique_ptr<const Recipe> recipe,
                       Recipe::Make(job.table().info(), std::move(message)));
   if (recipe->perceptron() && job.plan() == v1::PLAN_SPREAD) {
     job.Notice("a perceptron learns one row at a time, so its steps are not spread");
   }
-  NetworkDriver driver(job, *recipe, Hash64(bytes));
-  job.Publish(driver.name(), std::move(bytes));
+  NetworkDriver driver(job, *recipe, hash);
+  driver.Publish(std::move(split));
   HB_ASSIGN_OR_RETURN(v1::Network network, driver.Train());
-  job.Withdraw(driver.name());
+  driver.Withdraw();
   HB_RETURN_IF_ERROR(ValidateNetwork(job.table().schema(), network));
   return network;
 }

@@ -18,7 +18,7 @@ constexpr int64_t kCopiesOfWeights = 21;
 // A float and a double, in arrays that grow.
 constexpr int64_t kBytesPerScoredValue = 20;
 // Each pass reads the whole table once an epoch.
-constexpr int kMostPasses = 4;
+constexpr int kMostPasses = 8;
 // Rows this few are quicker to load again than to wait for.
 constexpr int64_t kSmallShareBytes = 4 << 20;
 
@@ -57,8 +57,8 @@ int64_t NetworkPlanner::BytesNeeded(int threads, int parts, int groups) const {
                        int64_t{groups} * lanes * recipe_.schedule().block_bytes();
   const int64_t scoring =
       kBytesPerScoredValue * recipe_.message().validation_rows() * (recipe_.classes() + 3);
-  const int64_t passing = std::max(RowStore::LoadingBytes(table_, recipe_, threads), scoring) +
-                          kCopiesOfWeights * weights;
+  const int64_t passing =
+      std::max(RowStore::LoadingBytes(table_, threads), scoring) + kCopiesOfWeights * weights;
   // A worker's cache takes no more than three quarters of its memory.
   return kept + std::max(passing, kept / 3 + 4);
 }

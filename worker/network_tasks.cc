@@ -6,6 +6,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "core/model/network_epochs.h"
+#include "core/net/dealer.h"
 #include "core/net/share_trainer.h"
 
 namespace hornbeam {
@@ -42,15 +43,26 @@ absl::Status MakeRoomFor(const std::string& key, TaskContext& context) {
   return absl::OkStatus();
 }
 
+template <typename Message>
+absl::StatusOr<Message> FetchMessage(std::string_view name, TaskContext& context) {
+  HB_ASSIGN_OR_RETURN(const std::shared_ptr<const std::string> bytes, context.Fetch(name));
+  Message message;
+  if (!message.ParseFromString(*bytes))
+    return absl::InternalError(absl::StrCat(name, " is damaged"));
+  return message;
+}
+
 absl::StatusOr<std::unique_ptr<LoadedShare>> LoadShare(const v1::NetworkTask& task,
                                                        TaskContext& context) {
-  HB_ASSIGN_OR_RETURN(const std::shared_ptr<const std::string> bytes, context.Fetch(task.recipe()));
-  v1::NetworkRecipe message;
-  if (!message.ParseFromString(*bytes)) return absl::InternalError("a network's recipe is damaged");
+  HB_ASSIGN_OR_RETURN(v1::NetworkRecipe message,
+                      FetchMessage<v1::NetworkRecipe>(task.recipe(), context));
   auto share = std::make_unique<LoadedShare>();
   HB_ASSIGN_OR_RETURN(share->recipe, Recipe::Make(context.table().info(), std::move(message)));
-  HB_ASSIGN_OR_RETURN(share->trainer,
-                      ShareTrainer::Load(context.table(), *share->recipe, task.share()));
+  const auto fetch_group = [&](int group) {
+    return FetchMessage<v1::NetworkGroup>(GroupName(task.recipe(), group), context);
+  };
+  HB_ASSIGN_OR_RETURN(share->trainer, ShareTrainer::Load({context.table(), fetch_group},
+                                                         *share->recipe, task.share()));
   return share;
 }
 

@@ -33,8 +33,8 @@ Schedule::Sizes ScheduleSizes(const v1::NetworkRecipe& message, const Encoder& e
           .validation_rows = message.validation_rows(),
           .batch_size = message.frame().perceptron() ? kPerceptronStepRows
                                                      : message.options().network().batch_size(),
-          // Its bytes, its floats and its place in a block.
-          .row_bytes = message.byte_features() + 4 * floats + 4};
+          // Its bytes, its floats, its place in a block and, while loading, its number and weight.
+          .row_bytes = message.byte_features() + 4 * (floats + 4)};
 }
 
 bool IsConsistent(const v1::TableInfo& table, const v1::NetworkRecipe& message) {

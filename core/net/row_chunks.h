@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-namespace hornbeam {
+#include "core/table/column_block.h"
 
-inline constexpr int64_t kChunkRows = 65'536;
+namespace hornbeam {
 
 struct RowChunk {
   // The table's rows to read.
@@ -23,8 +23,8 @@ struct RowChunk {
 inline std::vector<RowChunk> ChunkRows(std::span<const uint32_t> rows, int64_t table_rows) {
   std::vector<RowChunk> chunks;
   for (size_t first = 0; first < rows.size(); first += chunks.back().count) {
-    const int64_t begin = rows[first] / kChunkRows * kChunkRows;
-    const int64_t end = std::min(begin + kChunkRows, table_rows);
+    const int64_t begin = rows[first] / kBlockRows * kBlockRows;
+    const int64_t end = std::min(begin + kBlockRows, table_rows);
     const size_t last = std::ranges::lower_bound(rows, end) - rows.begin();
     chunks.push_back({begin, end, first, last - first});
   }

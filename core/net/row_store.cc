@@ -1,22 +1,34 @@
 #include "core/net/row_store.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <utility>
 
 #include "core/net/kernels.h"
-#include "core/net/loss.h"
 #include "core/net/row_chunks.h"
-#include "core/table/row_split.h"
 #include "core/util/parallel.h"
 #include "core/util/status.h"
 
 namespace hornbeam {
 namespace {
 
-// Columns are turned into rows in tiles of one cache line by this many rows.
+// Columns are turned into rows in tiles that stay in the cache.
+constexpr size_t kTileBytes = 64;
+constexpr size_t kTileFloats = 8;
 constexpr size_t kTileRows = 256;
 // Keeps a validation row with a wild target from making every epoch's loss infinite.
 constexpr double kTargetLimit = 1e9;
+
+absl::Status Misdealt() { return absl::InternalError("a group's rows do not suit its network"); }
+
+template <typename Use>
+void ForEachRow(std::vector<RowStore::Block>& blocks, Use use) {
+  for (RowStore::Block& block : blocks) {
+    for (uint32_t& row : block.training) use(row);
+    for (uint32_t& row : block.validation) use(row);
+  }
+}
 
 }  // namespace
 
@@ -41,60 +53,56 @@ RowStore::RowStore(const Recipe& recipe, const v1::NetworkShare& share)
   }
 }
 
-int64_t RowStore::LoadingBytes(const v1::TableInfo& table, const Recipe& recipe, int threads) {
-  // SplitRows holds the target, the weights and a few lists of rows.
-  const bool weighted = table.weighted() || recipe.message().rows().balance_classes();
-  const int64_t dealing = table.rows() * (weighted ? 36 : 20);
-  // Each thread holds a tile's columns, at worst as doubles.
-  const int64_t tile_columns = std::min<int64_t>(table.schema().features_size() + 1, 16);
-  const int64_t reading = threads * std::min(table.rows(), kChunkRows) * (tile_columns + 2) * 8;
-  return std::max(dealing, reading + 4 * table.rows());
+int64_t RowStore::LoadingBytes(const v1::TableInfo& table, int threads) {
+  // Each thread holds a tile's columns, at worst as doubles, and two more on their way in.
+  const int64_t columns = std::min<int64_t>(table.schema().features_size() + 1, kTileFloats) + 2;
+  const int64_t reading = threads * std::min(table.rows(), kBlockRows) * columns * sizeof(double);
+  // Renumber's bits and counts.
+  return reading + table.rows() / 5;
 }
 
-absl::StatusOr<std::vector<uint32_t>> RowStore::Deal(const TableSource& table) {
-  HB_ASSIGN_OR_RETURN(RowSplit split, SplitRows(table, recipe_.message().rows()));
-  if (std::ssize(split.train) != recipe_.message().training_rows() ||
-      std::ssize(split.validation) < recipe_.message().validation_rows()) {
-    return absl::InternalError("the network's recipe counts other rows than the table has");
+absl::Status RowStore::AddGroup(int group, const v1::NetworkGroup& dealt,
+                                std::vector<float>& weights) {
+  if (!dealt.weights().empty() && dealt.weights_size() != dealt.rows_size()) return Misdealt();
+  int64_t at = 0;
+  for (int lane = 0; lane < share_.lane_end(); ++lane) {
+    const int64_t first = at;
+    const int64_t middle = first + recipe_.schedule().TrainingRows(group, lane).size();
+    at = middle + recipe_.schedule().ValidationRows(group, lane).size();
+    if (at > dealt.rows_size()) return Misdealt();
+    if (lane < share_.lane_begin()) continue;
+    const uint32_t* const rows = dealt.rows().data();
+    blocks_.push_back({{rows + first, rows + middle}, {rows + middle, rows + at}});
+    if (dealt.weights().empty()) continue;
+    weights.insert(weights.end(), dealt.weights().begin() + first, dealt.weights().begin() + at);
   }
-  Random random(recipe_.Key(Draw::kDeal));
-  random.Shuffle(std::span(split.train));
-  random.Shuffle(std::span(split.validation));
+  return absl::OkStatus();
+}
 
-  // First whether each of the table's rows is held, then where.
-  std::vector<uint32_t> place(table.rows());
-  const auto hold = [&](const std::vector<uint32_t>& dealt, Range range) {
-    for (int64_t i = range.begin; i < range.end; ++i) place[dealt[i]] = 1;
-    return std::vector<uint32_t>(dealt.begin() + range.begin, dealt.begin() + range.end);
-  };
-  for (int group = share_.group_begin(); group < share_.group_end(); ++group) {
-    for (int lane = share_.lane_begin(); lane < share_.lane_end(); ++lane) {
-      blocks_.push_back({hold(split.train, recipe_.schedule().TrainingRows(group, lane)),
-                         hold(split.validation, recipe_.schedule().ValidationRows(group, lane))});
-    }
-  }
-  std::vector<uint32_t> rows;
-  rows.reserve(std::ranges::count(place, 1));
-  for (size_t row = 0; row < place.size(); ++row) {
-    if (place[row] == 0) continue;
-    place[row] = rows.size();
-    rows.push_back(row);
-  }
-  for (Block& block : blocks_) {
-    for (uint32_t& row : block.training) row = place[row];
-    for (uint32_t& row : block.validation) row = place[row];
-  }
-
-  bytes_ = hwy::AllocateAligned<uint8_t>(rows.size() * byte_count_ + 1);
-  floats_ = hwy::AllocateAligned<float>(rows.size() * float_count_ + 1);
-  if (!bytes_ || !floats_) return absl::ResourceExhaustedError("no memory for the training rows");
-  if (!split.weights.empty()) {
-    weights_.reserve(rows.size());
-    for (const uint32_t row : rows) {
-      weights_.push_back(std::min(split.weights[row] / recipe_.message().mean_weight(), 1e12));
-    }
-  }
+absl::StatusOr<std::vector<uint32_t>> RowStore::Renumber(int64_t table_rows) {
+  std::vector<uint64_t> held((table_rows + 63) / 64);
+  bool sound = true;
+  ForEachRow(blocks_, [&](uint32_t row) {
+    sound &= row < table_rows;
+    if (sound) held[row / 64] |= uint64_t{1} << row % 64;
+  });
+  if (!sound) return Misdealt();
+  std::vector<uint32_t> held_before = {0};
+  for (const uint64_t bits : held) held_before.push_back(held_before.back() + std::popcount(bits));
+  std::vector<uint32_t> rows(held_before.back());
+  ForEachRow(blocks_, [&](uint32_t& row) {
+    const uint64_t earlier = held[row / 64] & ((uint64_t{1} << row % 64) - 1);
+    const uint32_t place = held_before[row / 64] + std::popcount(earlier);
+    rows[place] = std::exchange(row, place);
+  });
   return rows;
+}
+
+void RowStore::StoreWeights(std::span<const float> weights) {
+  size_t next = 0;
+  ForEachRow(blocks_, [&](uint32_t row) {
+    AnswerOf(row)[kWeightColumn] = next < weights.size() ? weights[next++] : 1;
+  });
 }
 
 // Encodes `rows` of `cells` into the stored rows from `first` on.
@@ -114,12 +122,10 @@ void RowStore::Encode(size_t column, const Column& cells, std::span<const uint32
     const v1::Network& frame = recipe_.message().frame();
     const double scale = frame.target_scale() > 0 ? 1 / frame.target_scale() : 0;
     for (size_t i = 0; i < rows.size(); ++i) {
-      float* const answer = FloatsFrom(first).row(i + 1) - kAnswerColumns;
       const double target = cells.number(rows[i]);
-      answer[kTargetColumn] =
+      AnswerOf(first + i)[kTargetColumn] =
           recipe_.classes() > 0 ? static_cast<float>(target)
                                 : EncodeNumber(target, frame.target_center(), scale, kTargetLimit);
-      answer[kWeightColumn] = weights_.empty() ? 1 : weights_[first + i];
     }
   }
 }
@@ -141,24 +147,36 @@ absl::Status RowStore::Fill(const TableSource& table, const Tile& tile) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<const RowStore>> RowStore::Load(const TableSource& table,
+absl::StatusOr<std::unique_ptr<const RowStore>> RowStore::Load(const RowSource& source,
                                                                const Recipe& recipe,
                                                                const v1::NetworkShare& share) {
   std::unique_ptr<RowStore> store(new RowStore(recipe, share));
-  HB_ASSIGN_OR_RETURN(const std::vector<uint32_t> rows, store->Deal(table));
+  const TableSource& table = source.table;
+  std::vector<float> weights;
+  for (int group = share.group_begin(); group < share.group_end(); ++group) {
+    HB_ASSIGN_OR_RETURN(const v1::NetworkGroup dealt, source.group(group));
+    HB_RETURN_IF_ERROR(store->AddGroup(group, dealt, weights));
+  }
+  HB_ASSIGN_OR_RETURN(const std::vector<uint32_t> rows, store->Renumber(table.rows()));
+  store->bytes_ = hwy::AllocateAligned<uint8_t>(rows.size() * store->byte_count_ + 1);
+  store->floats_ = hwy::AllocateAligned<float>(rows.size() * store->float_count_ + 1);
+  if (!store->bytes_ || !store->floats_) {
+    return absl::ResourceExhaustedError("there is no memory for the training rows");
+  }
+
   const size_t columns = table.target_column() + 1;
   std::vector<Tile> tiles;
   for (const RowChunk& chunk : ChunkRows(rows, table.rows())) {
     for (size_t begin = 0; begin < columns; begin = tiles.back().column_end) {
       const size_t end = begin < store->byte_count_
-                             ? std::min(begin + kCacheLine, store->byte_count_)
-                             : std::min(begin + kCacheLine / sizeof(float), columns);
+                             ? std::min(begin + kTileBytes, store->byte_count_)
+                             : std::min(begin + kTileFloats, columns);
       tiles.push_back({chunk, std::span(rows).subspan(chunk.first, chunk.count), begin, end});
     }
   }
   HB_RETURN_IF_ERROR(
       ParallelForStatus(tiles.size(), [&](size_t i) { return store->Fill(table, tiles[i]); }));
-  store->weights_ = std::vector<float>();
+  store->StoreWeights(weights);
   return store;
 }
 

@@ -7,11 +7,19 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/net/loss.h"
 #include "core/net/recipe.h"
 #include "core/table/table.h"
 
 namespace hornbeam {
+
+// Where a share's rows come from.
+struct RowSource {
+  const TableSource& table;
+  absl::FunctionRef<absl::StatusOr<v1::NetworkGroup>(int)> group;
+};
 
 // Immutable once loaded. The recipe must outlive it.
 class RowStore {
@@ -23,11 +31,11 @@ class RowStore {
   };
 
   // Reads through the table once, on the thread pool. Requires a share that the schedule allows.
-  static absl::StatusOr<std::unique_ptr<const RowStore>> Load(const TableSource& table,
+  static absl::StatusOr<std::unique_ptr<const RowStore>> Load(const RowSource& source,
                                                               const Recipe& recipe,
                                                               const v1::NetworkShare& share);
   // The most that Load needs besides the rows that it stores.
-  static int64_t LoadingBytes(const v1::TableInfo& table, const Recipe& recipe, int threads);
+  static int64_t LoadingBytes(const v1::TableInfo& table, int threads);
 
   const v1::NetworkShare& share() const { return share_; }
   const Block& block(int group, int lane) const {
@@ -41,13 +49,18 @@ class RowStore {
   struct Tile;
 
   RowStore(const Recipe& recipe, const v1::NetworkShare& share);
-  // Fills in the blocks and the weights; returns the table's row for each stored row, ascending.
-  absl::StatusOr<std::vector<uint32_t>> Deal(const TableSource& table);
+  // Adds a group's blocks, with the table's row numbers, and their weights in the same order.
+  absl::Status AddGroup(int group, const v1::NetworkGroup& dealt, std::vector<float>& weights);
+  // Stores rows in the table's order: renumbers the blocks' rows, and returns the table's row for
+  // each stored row.
+  absl::StatusOr<std::vector<uint32_t>> Renumber(int64_t table_rows);
+  void StoreWeights(std::span<const float> weights);
   absl::Status Fill(const TableSource& table, const Tile& tile);
   void Encode(size_t column, const Column& cells, std::span<const uint32_t> rows, size_t first);
   Matrix FloatsFrom(size_t first) const {
     return {floats_.get() + first * float_count_, 0, float_count_, float_count_};
   }
+  float* AnswerOf(size_t row) const { return FloatsFrom(row + 1).data - kAnswerColumns; }
 
   const Recipe& recipe_;
   v1::NetworkShare share_;
@@ -60,8 +73,6 @@ class RowStore {
   Floats byte_scale_;
   Floats byte_offset_;
   float byte_limit_ = 0;
-  // While loading, the stored rows' weights; empty when all are 1.
-  std::vector<float> weights_;
 };
 
 }  // namespace hornbeam

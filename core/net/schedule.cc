@@ -14,6 +14,13 @@ constexpr int64_t kGroupBytes = 8 << 20;
 
 int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
+// Rows mix only within a group, so a group of wide rows grows, up to fourfold, to hold four steps.
+int CountGroups(int64_t bytes, int64_t steps) {
+  const int64_t groups =
+      std::clamp(steps / 4, DivideUp(bytes, 4 * kGroupBytes), DivideUp(bytes, kGroupBytes));
+  return std::min(groups, steps);
+}
+
 }  // namespace
 
 Schedule::Schedule(const Sizes& sizes)
@@ -21,7 +28,7 @@ Schedule::Schedule(const Sizes& sizes)
       steps_(DivideUp(sizes.training_rows, sizes.batch_size)),
       lanes_(std::bit_floor(std::clamp<size_t>(
           std::min(sizes.batch_size, sizes.training_rows) / kMicroBatchRows, 1, kMaxAddends))),
-      groups_(std::min(DivideUp(sizes.training_rows * sizes.row_bytes, kGroupBytes), steps_)) {}
+      groups_(CountGroups(sizes.training_rows * sizes.row_bytes, steps_)) {}
 
 int64_t Schedule::largest_micro_batch() const {
   return DivideUp(DivideUp(sizes_.training_rows, steps_), lanes_);

@@ -10,13 +10,13 @@
 
 namespace hornbeam {
 
-absl::StatusOr<std::unique_ptr<ShareTrainer>> ShareTrainer::Load(const TableSource& table,
+absl::StatusOr<std::unique_ptr<ShareTrainer>> ShareTrainer::Load(const RowSource& source,
                                                                  const Recipe& recipe,
                                                                  const v1::NetworkShare& share) {
   if (!recipe.schedule().Allows(share)) {
     return absl::InternalError("a task names rows that its network does not have");
   }
-  HB_ASSIGN_OR_RETURN(std::unique_ptr<const RowStore> store, RowStore::Load(table, recipe, share));
+  HB_ASSIGN_OR_RETURN(std::unique_ptr<const RowStore> store, RowStore::Load(source, recipe, share));
   return std::unique_ptr<ShareTrainer>(new ShareTrainer(recipe, std::move(store)));
 }
 

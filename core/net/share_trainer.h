@@ -16,7 +16,7 @@ namespace hornbeam {
 class ShareTrainer {
  public:
   // The recipe must outlive the trainer.
-  static absl::StatusOr<std::unique_ptr<ShareTrainer>> Load(const TableSource& table,
+  static absl::StatusOr<std::unique_ptr<ShareTrainer>> Load(const RowSource& source,
                                                             const Recipe& recipe,
                                                             const v1::NetworkShare& share);
   // What a trainer of `lanes` lanes needs besides its blocks.

@@ -10,7 +10,6 @@
 
 #include "core/net/recipe.h"
 #include "core/net/row_chunks.h"
-#include "core/table/row_split.h"
 #include "core/util/parallel.h"
 #include "core/util/status.h"
 
@@ -194,9 +193,9 @@ absl::Status SurveyFeature(const TableSource& table, int column, std::span<const
 
 absl::StatusOr<bool> HoldsOnlyBytes(const TableSource& table, int column) {
   if (table.schema().features(column).type() == v1::COLUMN_TYPE_CATEGORY) return false;
-  for (int64_t begin = 0; begin < table.rows(); begin += kChunkRows) {
+  for (int64_t begin = 0; begin < table.rows(); begin += kBlockRows) {
     HB_ASSIGN_OR_RETURN(const Column cells,
-                        table.Read(column, begin, std::min(begin + kChunkRows, table.rows())));
+                        table.Read(column, begin, std::min(begin + kBlockRows, table.rows())));
     const bool bytes = cells.Visit([]<typename T>(std::span<const T> values) {
       return std::is_same_v<T, uint8_t> || std::ranges::all_of(values, [](double value) {
                return value >= 0 && value <= 255 && value == static_cast<int>(value);
@@ -259,12 +258,10 @@ double MeanWeight(const RowSplit& split) {
 
 absl::StatusOr<v1::NetworkRecipe> SurveyTable(const TableSource& table,
                                               const v1::TrainOptions& options,
-                                              const v1::RowSelection& rows) {
-  HB_ASSIGN_OR_RETURN(const RowSplit split, SplitRows(table, rows));
+                                              const RowSplit& split) {
   const int classes = ClassCount(table.schema());
   v1::NetworkRecipe recipe;
   *recipe.mutable_options() = options;
-  *recipe.mutable_rows() = rows;
   recipe.set_training_rows(split.train.size());
   recipe.set_validation_rows(std::min<int64_t>(
       split.validation.size(), std::clamp(kMostValidationValues / std::max(classes, 1),

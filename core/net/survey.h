@@ -2,6 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "core/table/row_split.h"
 #include "core/table/table.h"
 #include "hornbeam/v1/network_tasks.pb.h"
 
@@ -10,6 +11,6 @@ namespace hornbeam {
 // Takes resolved options. Uses the thread pool, and reads the features a few rows at a time.
 absl::StatusOr<v1::NetworkRecipe> SurveyTable(const TableSource& table,
                                               const v1::TrainOptions& options,
-                                              const v1::RowSelection& rows);
+                                              const RowSplit& split);
 
 }  // namespace hornbeam

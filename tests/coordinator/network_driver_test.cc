@@ -196,9 +196,9 @@ TEST(NetworkDriver, KeepsToOneArithmeticThroughARestart) {
 }
 
 TEST(NetworkDriver, SharesOutRowsThatNoWorkerCanHold) {
-  // About 90 MB of encoded rows.
-  const Table table = RandomTable({.rows = 100'000, .bytes = 848, .weighted = false});
-  constexpr int64_t kMemory = 44 << 20;
+  // About 50 MB of encoded rows.
+  const Table table = RandomTable({.rows = 100'000, .bytes = 448});
+  constexpr int64_t kMemory = 24 << 20;
   for (const char* options :
        {"network {hidden: 4 epochs: 2}", "model: MODEL_KIND_PERCEPTRON network {epochs: 1}"}) {
     const std::string expected = InlineJob(table, v1::PLAN_WHOLE, 1).Bytes(options);

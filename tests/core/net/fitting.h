@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/log/check.h"
+#include "core/net/dealer.h"
 #include "core/net/network_options.h"
 #include "core/net/share_trainer.h"
 #include "core/net/survey.h"
@@ -21,8 +22,13 @@ struct Fitting {
     CHECK(
         google::protobuf::TextFormat::ParseFromString(network_options, options.mutable_network()));
     CHECK_OK(ResolveNetworkOptions(table.info(), options));
-    recipe = Recipe::Make(table.info(), SurveyTable(table, options, {}).value()).value();
-    trainer = ShareTrainer::Load(table, *recipe, recipe->schedule().Everything()).value();
+    const RowSplit split = SplitRows(table, {}).value();
+    recipe = Recipe::Make(table.info(), SurveyTable(table, options, split).value()).value();
+    const Dealer dealer(*recipe, split);
+    const auto group = [&](int index) {
+      return absl::StatusOr<v1::NetworkGroup>(dealer.Group(index));
+    };
+    trainer = ShareTrainer::Load({table, group}, *recipe, recipe->schedule().Everything()).value();
     state = TrainingState::Initial(*recipe);
   }
 

@@ -36,23 +36,31 @@ void CheckFiniteDifferences(const Fitting& fitting) {
     weights[i] = fitting.state.weights[i];
     return loss;
   };
-  int moving = 0;
+  const bool relu = fitting.recipe->shape().activation() == v1::ACTIVATION_RELU;
+  int moving = 0, kinked = 0;
   for (size_t i = 0; i < weights.size(); ++i) {
     if (i % 16 > 5) {
       ASSERT_EQ(gradient[i], 0) << "padding at " << i;
       continue;
     }
-    // Where a step crosses a ReLU's kink, the slope lies between those of its two sides.
-    constexpr float kStep = 1.0f / 512;
-    const double up = (loss_at(i, kStep) - loss_at(i, 0)) / kStep;
-    const double down = (loss_at(i, 0) - loss_at(i, -kStep)) / kStep;
-    const bool kinked = fitting.recipe->shape().activation() == v1::ACTIVATION_RELU;
-    ASSERT_NEAR(gradient[i], (up + down) / 2,
-                2e-3 + 2e-3 * std::abs(gradient[i]) + (kinked ? std::abs(up - down) / 2 : 0))
-        << "parameter " << i;
-    moving += std::abs(gradient[i]) > 0.02;
+    const auto slope = [&](float step) { return (loss_at(i, step) - loss_at(i, 0)) / step; };
+    constexpr float kStep = 1.0f / 1024;
+    const double found = (slope(kStep) + slope(-kStep)) / 2;
+    const double tolerance = 2e-3 + 2e-3 * std::abs(found);
+    // Where the loss is smooth, each side's slopes lead to one value as the step shrinks. Where
+    // they do not, they span a ReLU's kink.
+    const auto strays = [&](float step) {
+      return std::abs(2 * slope(step) - slope(2 * step) - found) > tolerance / 2;
+    };
+    if (relu && (strays(kStep) || strays(-kStep))) {
+      ++kinked;
+      continue;
+    }
+    ASSERT_NEAR(gradient[i], found, tolerance) << "parameter " << i;
+    moving += std::abs(found) > 0.02;
   }
   EXPECT_GT(moving, 15);
+  EXPECT_GT(moving, 2 * kinked);
 }
 
 TEST(Gradient, AgreesWithFiniteDifferences) {

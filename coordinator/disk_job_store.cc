@@ -30,7 +30,7 @@ std::vector<v1::Job> DiskJobStore::Recover() {
   for (const std::string& id : ids) {
     const absl::StatusOr<std::string> record = state_.ReadRecord(Name(kJobsFolder) / id, 0);
     if (v1::Job job; record.ok() && job.ParseFromString(*record) && job.id() == id) {
-      if (IsFinished(job)) DeleteCheckpoints(id);
+      if (IsFinished(job) || !CheckpointsAreSound(id)) DeleteCheckpoints(id);
       jobs.push_back(std::move(job));
     } else {
       LogEvent("job_unreadable", {{"job", id}, {"error", record.status().message()}});
@@ -45,6 +45,16 @@ std::vector<v1::Job> DiskJobStore::Recover() {
     return std::pair(job.create_time().seconds(), job.create_time().nanos());
   });
   return jobs;
+}
+
+// A job's checkpoints build on each other, so one that is damaged spoils them all.
+bool DiskJobStore::CheckpointsAreSound(const std::string& job_id) const {
+  const Name folder = Name(kCheckpointsFolder) / job_id;
+  return std::ranges::all_of(state_.List(folder), [&](const std::string& name) {
+    const absl::Status read = state_.ReadRecord(folder / name, kCheckpointSalt).status();
+    if (!read.ok()) LogEvent("checkpoints_dropped", {{"job", job_id}, {"error", read.message()}});
+    return read.ok();
+  });
 }
 
 std::string DiskJobStore::ModelPath(const std::string& job_id) const {
@@ -83,11 +93,8 @@ absl::StatusOr<std::optional<std::string>> DiskJobStore::LoadCheckpoint(const st
   absl::StatusOr<std::string> bytes =
       state_.ReadRecord(CheckpointName(job_id, name), kCheckpointSalt);
   if (bytes.ok()) return *std::move(bytes);
-  // The work that it held can be done again.
-  if (!absl::IsNotFound(bytes.status())) {
-    LogEvent("checkpoint_ignored", {{"job", job_id}, {"error", bytes.status().message()}});
-  }
-  return std::nullopt;
+  if (absl::IsNotFound(bytes.status())) return std::nullopt;
+  return absl::DataLossError("the coordinator cannot read the job's checkpoint");
 }
 
 void DiskJobStore::DeleteCheckpoints(const std::string& job_id) {

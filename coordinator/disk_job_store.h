@@ -27,6 +27,8 @@ class DiskJobStore final : public JobStore {
   void DeleteCheckpoints(const std::string& job_id) override;
 
  private:
+  bool CheckpointsAreSound(const std::string& job_id) const;
+
   StateDir& state_;
 };
 

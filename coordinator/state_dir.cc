@@ -190,7 +190,7 @@ absl::Status StateDir::SyncFolder(const fs::path& folder) const {
   return fsync(descriptor) == 0 ? absl::OkStatus() : DiskError();
 }
 
-std::vector<std::string> StateDir::List(const char* folder) const {
+std::vector<std::string> StateDir::List(const fs::path& folder) const {
   std::vector<std::string> names;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(PathOf(folder), ignored)) {

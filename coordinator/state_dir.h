@@ -69,7 +69,7 @@ class StateDir {
   ~StateDir();
 
   std::filesystem::path PathOf(const std::filesystem::path& name) const { return root_ / name; }
-  std::vector<std::string> List(const char* folder) const;
+  std::vector<std::string> List(const std::filesystem::path& folder) const;
   // Removes a file, or a folder with its files. What is not there is no error.
   absl::Status Remove(const std::filesystem::path& name);
 

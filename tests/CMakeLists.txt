@@ -23,3 +23,8 @@ hornbeam_test(core/model hornbeam_model)
 hornbeam_test(rpc hornbeam_rpc)
 hornbeam_test(worker hornbeam_worker)
 hornbeam_test(coordinator hornbeam_coordinator hornbeam_worker)
+hornbeam_test(cluster hornbeam_client hornbeam_coordinator hornbeam_worker)
+
+if(HORNBEAM_SANITIZE MATCHES fuzzer)
+  add_subdirectory(fuzz)
+endif()

@@ -110,8 +110,8 @@ class DiallingWorker final : public Worker {
     }
     hello_.set_memory_bytes(options_.memory_bytes - own);
     if (options_.memory_bytes < kTightBytes) {
-      mallopt(M_MMAP_THRESHOLD, static_cast<int>(hello_.memory_bytes() / 256));
-      mallopt(M_TRIM_THRESHOLD, static_cast<int>(hello_.memory_bytes() / 64));
+      mallopt(M_MMAP_THRESHOLD, static_cast<int>(hello_.memory_bytes() / 64));
+      mallopt(M_TRIM_THRESHOLD, static_cast<int>(hello_.memory_bytes() / 16));
       mallopt(M_ARENA_MAX, hello_.threads());
     }
     return absl::OkStatus();

@@ -1,0 +1,222 @@
+"""The coordinator's durability, its state folder and its sharing of workers among jobs."""
+
+import os
+import resource
+import signal
+import subprocess
+
+import pytest
+
+from cluster.harness import train_here, wait_for
+
+OFTEN = ["--checkpoint-interval", "20ms"]
+ENDLESS = ["--trees", 100_000, "--max-depth", 8]
+MOMENTUM = ["--optimizer", "sgd", "--momentum", 0.9, "--dropout", 0.2, "--patience", 0]
+
+
+def files(cluster, folder):
+    return [path for path in (cluster.state / folder).rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--trees", 60],
+        ["--model", "tree", "--plan", "spread"],
+        ["--model", "mlp", "--epochs", 5, "--plan", "spread", *MOMENTUM],
+    ],
+    ids=["forest", "tree", "mlp"],
+)
+def test_a_killed_coordinator_resumes_from_its_checkpoint(hornbeam, cluster, table, flags):
+    cluster.start("--checkpoint-interval", "2ms", workers=1)
+    expected = train_here(hornbeam, *table, *flags)
+    assert cluster.model_of(cluster.train(*table, *flags)) == expected
+    undisturbed = cluster.tasks()
+
+    train = cluster.train(*table, *flags)
+    cluster.await_tasks(1.3 * undisturbed)
+    cluster.restart()
+    assert cluster.model_of(train) == expected
+    assert "the coordinator is back" in train.output()
+    assert 0 < cluster.tasks() < 0.9 * undisturbed
+    assert len(cluster.json("jobs", "list")["jobs"]) == 2
+    wait_for(lambda: not files(cluster, "checkpoints"), "the checkpoints to go")
+
+
+def test_a_damaged_checkpoint_costs_only_time(hornbeam, cluster, table):
+    cluster.start(*OFTEN, workers=1)
+    train = cluster.train(*table)
+    wait_for(lambda: len(files(cluster, "checkpoints")) >= 3, "three checkpoints")
+    cluster.coordinator.kill()
+    damaged = sorted(files(cluster, "checkpoints"))[1]
+    damaged.write_bytes(damaged.read_bytes()[:-1] + b"!")
+    cluster.again()
+    assert cluster.model_of(train) == train_here(hornbeam, *table)
+    assert "event=checkpoints_dropped" in cluster.coordinator.output()
+
+
+def test_jobs_and_models_outlast_a_stop(hornbeam, cluster, penguins):
+    (worker,) = cluster.start(workers=1)
+    done = cluster.submit(*penguins)
+    model = cluster.fetch(done)
+    worker.kill()
+    waiting, cancelled = cluster.submit(*penguins), cluster.submit(*penguins)
+    cluster.run("jobs", "cancel", cancelled)
+    cluster.coordinator.terminate()
+    cluster.coordinator.finish(0)
+
+    cluster.again()
+    cluster.worker()
+    assert cluster.fetch(waiting) == cluster.fetch(done) == model
+    listed = [(job["id"], job["state"]) for job in cluster.json("jobs", "list")["jobs"]]
+    assert listed == [(cancelled, "cancelled"), (waiting, "succeeded"), (done, "succeeded")]
+
+
+def test_a_second_coordinator_is_refused(hornbeam, cluster):
+    cluster.start()
+    metrics = cluster.coordinator.expect(r" metrics=(\S+)")[1]
+
+    def refusal(listen, state, metrics="off"):
+        flags = ["--listen", listen, "--state-dir", state, "--metrics", metrics]
+        (line,) = hornbeam("coordinator", *flags, status=1, timeout=30).stderr.splitlines()
+        return line
+
+    assert f"cannot listen on {cluster.address}" in refusal(cluster.address, "other")
+    assert "another coordinator is using it" in refusal("127.0.0.1:0", cluster.state)
+    assert f"cannot serve metrics on {metrics}" in refusal("127.0.0.1:0", "other", metrics)
+
+
+def test_a_folder_that_is_not_its_own_is_left_alone(hornbeam):
+    flags = ["coordinator", "--listen", "127.0.0.1:0", "--metrics", "off", "--state-dir", "folder"]
+    precious = hornbeam.folder / "folder/models/mine.hbm"
+    precious.parent.mkdir(parents=True)
+    precious.write_text("mine")
+    assert "not a coordinator's" in hornbeam(*flags, status=2, timeout=30).stderr
+    (hornbeam.folder / "folder/FORMAT").write_text("hornbeam-state 99\n")
+    assert "format 99" in hornbeam(*flags, status=1, timeout=30).stderr
+    assert precious.read_text() == "mine"
+
+
+@pytest.fixture(params=["quota", "file size limit", "small disk"])
+def cramped(request, cluster):
+    """Starts a coordinator that can write 3 MiB, and returns what it says when it cannot."""
+    if request.param == "quota":
+        cluster.start("--state-quota", "3MiB", workers=1)
+        return "--state-quota"
+    if request.param == "file size limit":
+        cluster.start(workers=1)
+        resource.prlimit(cluster.coordinator.pid, resource.RLIMIT_FSIZE, (3 << 20, 3 << 20))
+        return "disk is full"
+    # The mount is private to the coordinator, and goes when it does.
+    cluster.state.mkdir()
+    script = f'mount -t tmpfs -o size=3m none "{cluster.state}" && exec "$@"'
+    prefix = ["unshare", "--mount", "sh", "-c", script, "sh"]
+    if os.geteuid() != 0 or subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        pytest.skip("mounting a small disk needs root")
+    cluster.start(workers=1, prefix=prefix)
+    return "disk is full"
+
+
+def test_a_full_disk_fails_the_job_and_damages_nothing(cluster, cramped, table, penguins):
+    earlier = cluster.submit(*penguins)
+    model = cluster.fetch(earlier)
+    assert cramped in cluster.train(*table).finish(1).splitlines()[-1]
+    assert cluster.json("jobs", "list")["jobs"][0]["state"] == "failed"
+    assert cluster.fetch(earlier) == model
+    assert cluster.fetch(cluster.submit(*penguins)) == model
+
+
+def test_a_damaged_table_fails_its_job_and_can_be_replaced(hornbeam, cluster, penguins):
+    cluster.start()
+    job = cluster.submit(*penguins)
+    (stored,) = files(cluster, "tables")
+    with open(stored, "r+b") as file:
+        file.write(b"\xff" * 8)
+    cluster.worker()
+    assert "copy of the table cannot be read" in cluster.run("jobs", "watch", job, status=1).stderr
+    cluster.run("jobs", "delete", job)
+    assert cluster.fetch(cluster.submit(*penguins)) == train_here(hornbeam, *penguins)
+
+
+@pytest.mark.parametrize("plan", ["whole", "spread"])
+def test_a_short_job_is_not_held_up_by_a_long_one(cluster, table, penguins, plan):
+    cluster.start(workers=1)
+    long = cluster.submit(*table, "--trees", 100_000)
+    cluster.await_tasks(2)
+    before = cluster.job(long)["progress"]["done"]
+    tasks = cluster.tasks()
+    cluster.fetch(cluster.submit(*penguins, "--trees", 300, "--plan", plan))
+    long_tasks = cluster.job(long)["progress"]["done"] - before
+    # Its trees take a hundredth of the time, so taking turns task by task would not be fair.
+    assert long_tasks < (cluster.tasks() - tasks - long_tasks) / 2
+
+
+def test_cancel_frees_the_workers_within_a_second(cluster, table):
+    cluster.start(workers=2)
+    job = cluster.submit(*table, *ENDLESS)
+    cluster.await_tasks(4)
+    assert "cancel it before deleting it" in cluster.run("jobs", "delete", job, status=1).stderr
+    assert cluster.json("jobs", "cancel", job)["state"] == "cancelled"
+    wait_for(lambda: cluster.coordinator.total("hornbeam_assigned_tasks") == 0, "idle workers", 1)
+    assert "was cancelled" in cluster.run("jobs", "fetch", job, status=1).stderr
+
+
+def test_interrupting_train_cancels_its_job(cluster, table):
+    cluster.start(workers=1)
+    train = cluster.train(*table, *ENDLESS)
+    job = train.expect(r"job (\w+) is submitted")[1]
+    train.popen.send_signal(signal.SIGINT)
+    assert train.finish(1).endswith("error: interrupted\n")
+    assert cluster.job(job)["state"] == "cancelled"
+
+
+def test_a_table_is_sent_once_and_deleted_with_its_last_job(cluster, table):
+    cluster.start(workers=1)
+    first = cluster.submit(*table, "--trees", 1)
+    sent = cluster.coordinator.total("hornbeam_transferred_bytes_total", "upload")
+    second = cluster.submit(*table, "--trees", 2)
+    assert cluster.coordinator.total("hornbeam_transferred_bytes_total", "upload") == sent > 0
+    for job, tables_left in ((first, 1), (second, 0)):
+        cluster.run("jobs", "watch", job)
+        cluster.run("jobs", "delete", job)
+        assert len(files(cluster, "tables")) == tables_left
+    assert cluster.json("status")["state_bytes"] == 0
+    assert "there is no job" in cluster.run("jobs", "watch", first, status=2).stderr
+
+
+def test_only_tables_that_no_job_uses_expire(cluster, api, penguins):
+    cluster.start("--expire-after", "1s")
+    used = cluster.job(cluster.submit(*penguins))["table_id"]
+    rows = [{"x": 1, "y": "a"}, {"x": 2, "y": "b"}]
+    unused = api("UploadTable", {"roles": {"target": "y"}, "rows": rows})["tableId"]
+    cluster.coordinator.expect(f"event=table_removed table={unused}")
+    assert [path.name for path in files(cluster, "tables")] == [used]
+
+
+@pytest.mark.parametrize(
+    "command", [["status"], ["jobs", "list"], ["train", "t.csv", "--target", "y"]]
+)
+def test_no_coordinator_is_one_clear_line(cluster, command):
+    cluster.start()
+    cluster.coordinator.kill()
+    (line,) = cluster.run(*command, status=1, timeout=30).stderr.splitlines()
+    assert f"no coordinator answers at {cluster.address}" in line
+
+
+@pytest.mark.parametrize(
+    ("args", "named"),
+    [
+        (["status", "--coordinator", "nowhere"], "HOST:PORT"),
+        (["worker", "--coordinator", "unix:none", "--memory", "lots"], "--memory"),
+        (["worker", "--coordinator", "unix:none", "--memory", "1MiB"], "--memory must be at least"),
+        (["coordinator", "--listen", "127.0.0.1:99999"], "--listen"),
+        (["train", "t.csv", "--target", "y", "--workers", 0], "--workers"),
+        (
+            ["train", "t.csv", "--target", "y", "--workers", 1, "--coordinator", "unix:none"],
+            "only one",
+        ),
+    ],
+)
+def test_bad_flags_are_named(hornbeam, args, named):
+    (line,) = hornbeam(*args, status=2, timeout=30).stderr.splitlines()
+    assert named in line

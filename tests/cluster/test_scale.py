@@ -1,0 +1,88 @@
+"""Tables larger than a worker, and many workers and jobs."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from cluster.harness import train_here, write_table
+
+CAP = 160 << 20
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """Distinct doubles, which take eight bytes a cell as they are and more as ranks."""
+    rows, columns = 140_000, 305
+    assert rows * columns * 8 > 2 * CAP
+    random = np.random.default_rng(0)
+    cells = {f"x{i}": random.random(rows) for i in range(columns)}
+    table = pa.table(cells | {"y": cells["x0"] + cells["x1"] * cells["x304"] > 0.75})
+    path = tmp_path_factory.mktemp("large") / "large.arrow"
+    with pa.ipc.new_file(path, table.schema) as writer:
+        writer.write_table(table, max_chunksize=8192)
+    yield [path, "--target", "y"]
+    path.unlink()
+
+
+def test_a_table_over_twice_a_workers_memory_trains_within_the_cap(hornbeam, cluster, large):
+    cluster.start()
+    workers = cluster.workers(4, "--memory", CAP)
+    for flags in (["tree", "--max-depth", 3], ["mlp", "--hidden", 16, "--epochs", 1]):
+        job = [*large, "--model", *flags]
+        assert cluster.model_of(cluster.train(*job)) == train_here(hornbeam, *job)
+        assert max(worker.peak_bytes() for worker in workers) < CAP, flags
+    stored = cluster.json("status")["state_bytes"]
+    assert stored > 2 * CAP
+    assert cluster.coordinator.peak_bytes() < stored
+
+    refusal = cluster.train(*large, "--plan", "whole").finish(1)
+    assert re.search(r"needs a worker with \d+ MiB.*--memory", refusal)
+    for job in cluster.json("jobs", "list")["jobs"]:
+        cluster.run("jobs", "delete", job["id"])
+
+
+def test_32_workers_and_50_queued_jobs_complete(hornbeam, cluster, penguins):
+    job = [*penguins, "--trees", 8]
+    cluster.start()
+    jobs = [cluster.submit(*job, "--plan", ("whole", "spread")[i % 2]) for i in range(50)]
+    assert cluster.json("status")["jobs"] == {"queued": 34, "running": 16, "finished": 0}
+    cluster.workers(32)
+    assert {cluster.fetch(each) for each in jobs} == {train_here(hornbeam, *job)}
+    assert len(cluster.json("status")["workers"]) == 32
+
+
+def test_nothing_grows_over_500_small_jobs(cluster, examples):
+    (worker,) = cluster.start("--temporary", workers=1)
+    lines = (examples / "penguins.csv").read_text().splitlines(keepends=True)
+
+    def run_50_jobs(number):
+        """On a table of their own, so that caches of tables cannot hide a leak."""
+        (cluster.folder / "table.csv").write_text("".join(lines[: len(lines) - number]))
+        flags = ["--models", "tree,forest", "--trees", 2, "--folds", 25]
+        cluster.run("compare", "table.csv", "--target", "species", *flags)
+        return [process.metrics() for process in (cluster.coordinator, worker)]
+
+    samples = [run_50_jobs(number) for number in range(12)]
+    assert cluster.coordinator.total("hornbeam_jobs_total", "succeeded") == 600
+    for before, after in zip(samples[1], samples[-1], strict=True):
+        assert after.keys() == before.keys()
+        # A scrape's connection may not be closed yet, and gRPC's pools breathe.
+        assert after["process_open_fds"] <= before["process_open_fds"] + 2
+        assert after["process_threads"] <= before["process_threads"] + 4
+        memory = "process_resident_memory_bytes"
+        assert after[memory] < before[memory] + (4 << 20)
+
+
+def test_ten_times_the_rows_take_about_ten_times_the_memory(cluster):
+    cluster.start()
+    growth = []
+    for rows in (30_000, 300_000):
+        write_table(cluster.folder / "table.csv", rows, numbers=4)
+        (worker,) = cluster.workers(1)
+        idle = worker.peak_bytes()
+        cluster.run("train", "table.csv", "--target", "y", "--trees", 2, "-o", "model.hbm")
+        growth.append(worker.peak_bytes() - idle)
+        worker.kill()
+    assert growth[0] < growth[1] < 11 * growth[0]

@@ -171,6 +171,7 @@ void AddEvaluateCommand(CommandLine& line) {
   AddChoice(command, "--metric", "That score (accuracy or rmse)", MetricChoices(),
             [flags](int metric) { flags->metric = static_cast<v1::Metric>(metric); });
   AddSeed(command, [flags](uint64_t seed) { flags->seed = seed; });
+  AddThreadsFlag(command);
   AddJsonFlag(command, flags->json);
   AddReadFlags(command, flags->read);
 }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/table/value_format.h"
+#include "core/util/parallel.h"
 
 namespace hornbeam {
 namespace {
@@ -66,6 +67,13 @@ CLI::Option* AddSeed(CLI::App& command, std::function<void(uint64_t)> set) {
   };
   return command.add_option_function<std::string>("--seed", parse, "Decides every random draw (0)")
       ->type_name("N");
+}
+
+void AddThreadsFlag(CLI::App& command) {
+  AddInteger(command, "--threads", "How many cores to use (all)", [](int threads) {
+    if (threads < 1 || threads > 1024) Refuse("--threads", "1 to 1024", absl::StrCat(threads));
+    SetThreadCount(threads);
+  });
 }
 
 CLI::Option* AddChoice(CLI::App& command, const std::string& name, const std::string& help,

@@ -22,6 +22,8 @@ CLI::Option* AddInteger(CLI::App& command, const std::string& name, const std::s
 CLI::Option* AddNumber(CLI::App& command, const std::string& name, const std::string& help,
                        std::function<void(double)> set);
 CLI::Option* AddSeed(CLI::App& command, std::function<void(uint64_t)> set);
+// --threads for a command that works in this process alone. It takes effect as it is parsed.
+void AddThreadsFlag(CLI::App& command);
 
 // A word and the value that it stands for.
 using Choices = std::vector<std::pair<std::string, int>>;

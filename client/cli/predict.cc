@@ -158,6 +158,7 @@ void AddPredictCommand(CommandLine& line) {
       ->allow_extra_args(false)
       ->type_name("A,B");
   AddDecisionFlags(command, flags->decision);
+  AddThreadsFlag(command);
   AddJsonFlag(command, flags->json);
   AddReadFlags(command, flags->batches.read);
 }

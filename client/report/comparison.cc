@@ -84,6 +84,10 @@ std::vector<std::string> Comparison::Verdict() const {
                    DifferenceText(metric, lead.mean), ", is ",
                    lead.within_noise() ? "within" : "beyond", " noise (± ",
                    DifferenceText(metric, lead.margin), " at 95% confidence).")};
+  if (lead.mean == 0) {
+    sentences.back() = absl::StrCat("The ", contenders[1].name,
+                                    " scores the same, so the difference is within noise.");
+  }
   const auto rival = std::ranges::find_if(contenders, [&](const Contender& other) {
     return CanBeRead(other) && Gap(other).within_noise();
   });

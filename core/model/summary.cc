@@ -96,9 +96,9 @@ void Normalize(std::vector<double>& shares) {
   for (double& share : shares) share = total > 0 && std::isfinite(total) ? share / total : 0;
 }
 
-class Summarizer {
+class Finisher {
  public:
-  Summarizer(const TableSource& table, const RowSplit& split, v1::Model& model)
+  Finisher(const TableSource& table, const RowSplit& split, v1::Model& model)
       : table_(table),
         split_(split),
         classes_(ClassCount(table.schema())),
@@ -267,7 +267,7 @@ class Summarizer {
 
 absl::Status Summarize(const TableSource& table, OutOfBagVotes out_of_bag, v1::Model& model) {
   HB_ASSIGN_OR_RETURN(const RowSplit split, SplitRows(table, SelectRows(model.options())));
-  return Summarizer(table, split, model).Run(std::move(out_of_bag));
+  return Finisher(table, split, model).Run(std::move(out_of_bag));
 }
 
 }  // namespace hornbeam

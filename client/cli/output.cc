@@ -1,5 +1,6 @@
 #include "client/cli/output.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -28,6 +29,18 @@ Terminal& TheTerminal() {
 }
 
 void WriteToStderr(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+// `input` may be a file, standard input, a folder of parts or a glob.
+bool IsPartOf(const std::string& path, const std::string& input) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  const fs::path file = fs::absolute(path, ignored).lexically_normal();
+  const fs::path pattern = fs::absolute(input, ignored).lexically_normal();
+  return fs::equivalent(file, input == "-" ? "/dev/stdin" : input, ignored) ||
+         fs::equivalent(file.parent_path(), input, ignored) ||
+         fnmatch(pattern.c_str(), file.c_str(), FNM_PATHNAME) == 0;
+}
 
 }  // namespace
 
@@ -71,8 +84,7 @@ bool NoticesGoToTerminal() { return isatty(STDERR_FILENO) != 0; }
 absl::Status CheckOutputPath(const std::string& path, std::initializer_list<std::string> inputs) {
   if (path.empty() || path == "-") return absl::OkStatus();
   for (const std::string& input : inputs) {
-    std::error_code not_comparable;
-    if (std::filesystem::equivalent(path, input == "-" ? "/dev/stdin" : input, not_comparable)) {
+    if (IsPartOf(path, input)) {
       return BadInput("-o ", path, " would replace a file that this command reads");
     }
   }

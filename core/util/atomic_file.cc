@@ -45,6 +45,12 @@ fs::path FolderOf(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : fs::path(".");
 }
 
+// Such a name stands for a stream, even if the shell has pointed that at a file.
+bool NamesADescriptor(std::string_view path) {
+  return path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
 bool SyncFolder(const fs::path& folder) {
   const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (descriptor < 0) return false;
@@ -69,8 +75,8 @@ absl::Status AtomicFile::Open() {
   struct stat old = {};
   const bool exists = options_.replace && stat(path_.c_str(), &old) == 0;
   if (options_.replace && !exists && errno != ENOENT) return Failure();
-  if (exists && !S_ISREG(old.st_mode)) {
-    stream_ = std::fopen(path_.c_str(), "we");
+  if (exists && (!S_ISREG(old.st_mode) || NamesADescriptor(path_))) {
+    stream_ = std::fopen(path_.c_str(), "ae");
     return stream_ != nullptr ? absl::OkStatus() : Failure();
   }
   if (exists) {

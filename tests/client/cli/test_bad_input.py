@@ -85,6 +85,8 @@ REFUSALS = {
     "predict t.csv m -o out": "t.csv: not a Hornbeam model",
     "predict m other.csv -o out": '"x"',
     "predict m ragged.csv -o out": "ragged.csv",
+    "predict m t.* -o t.csv": "would replace",
+    "predict m . -o t.csv": "would replace",
     "predict m t.csv -o m": "would replace",
     "predict m t.csv --keep id -o out": '"id"',
     "predict m t.csv --keep x --keep x -o out": "--keep",
@@ -163,6 +165,12 @@ def test_a_closed_pipe_ends_quietly(hornbeam, files, command):
     process = start(hornbeam, command, stdout=writer)
     os.close(writer)
     assert process.communicate(timeout=60)[1] == "" and process.returncode == 1
+
+
+def test_dev_stdout_does_not_replace_the_file_behind_it(hornbeam, files, tmp_path):
+    with (tmp_path / "out").open("a") as log:
+        start(hornbeam, "predict m t.csv -o /dev/stdout", stdout=log).communicate(timeout=60)
+    assert (tmp_path / "out").read_text().startswith("preciousprediction\n")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -8,7 +8,24 @@ import re
 import pytest
 from tables import read_csv, write_csv
 
-TEXTBOOK_XOR = ["--hidden", "3", "--activation", "sigmoid", "--optimizer", "sgd", "--loss", "squared-error", "--learning-rate", "0.5", "--momentum", "0.9", "--epochs", "3000", "--patience", "0"]
+TEXTBOOK_XOR = [
+    "--hidden",
+    "3",
+    "--activation",
+    "sigmoid",
+    "--optimizer",
+    "sgd",
+    "--loss",
+    "squared-error",
+    "--learning-rate",
+    "0.5",
+    "--momentum",
+    "0.9",
+    "--epochs",
+    "3000",
+    "--patience",
+    "0",
+]
 
 
 def train(hornbeam, table, target, *flags, model="mlp"):

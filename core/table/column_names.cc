@@ -57,8 +57,7 @@ std::vector<int> ColumnNames::Matches(std::string_view name) const {
 
 absl::StatusOr<int> ColumnNames::Find(std::string_view name) const {
   const std::vector<int> matches = Matches(name);
-  if (matches.empty())
-    return absl::NotFoundError(absl::StrCat("no column ", Quoted(name), "; ", Advice(name)));
+  if (matches.empty()) return BadInput("no column ", Quoted(name), "; ", Advice(name));
   if (matches.size() > 1) {
     return BadInput("the name ", Quoted(name), " is repeated, in columns ", matches[0] + 1, " and ",
                     matches[1] + 1, "; rename or remove one");

@@ -28,3 +28,7 @@ hornbeam_test(cluster hornbeam_client hornbeam_coordinator hornbeam_worker)
 if(HORNBEAM_SANITIZE MATCHES fuzzer)
   add_subdirectory(fuzz)
 endif()
+
+add_executable(predict_latency bench/predict_latency.cc)
+target_link_libraries(predict_latency PRIVATE hornbeam_rpc)
+target_precompile_headers(predict_latency REUSE_FROM hornbeam_headers_grpc)

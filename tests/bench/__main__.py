@@ -9,7 +9,19 @@ from bench.product import Hornbeam
 from bench.suites import Suites
 from bench.tables import Catalog
 
-SUITES = ["forest", "tree", "mlp", "ddp", "scaling", "predict", "start", "shapes", "large"]
+SUITES = [
+    "forest",
+    "tree",
+    "mlp",
+    "ddp",
+    "scaling",
+    "predict",
+    "start",
+    "python",
+    "grpc",
+    "shapes",
+    "large",
+]
 DEFAULT_SUITES = ["forest", "mlp"]
 
 

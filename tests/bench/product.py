@@ -26,12 +26,12 @@ class Hornbeam:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
         self.model = scratch / "model.hornbeam"
-        self._env = os.environ | {"XDG_CONFIG_HOME": str(scratch / "config")}
+        self.env = os.environ | {"XDG_CONFIG_HOME": str(scratch / "config")}
 
     def output(self, *args: object) -> str:
         command = [BINARY, *map(str, args)]
         return subprocess.run(
-            command, env=self._env, check=True, capture_output=True
+            command, env=self.env, check=True, capture_output=True
         ).stdout.decode()
 
     def time(self, *args: object) -> Timing:
@@ -39,7 +39,7 @@ class Hornbeam:
         peak = self.scratch / "peak"
         command = ["time", "--format=%M", f"--output={peak}", str(BINARY), *map(str, args)]
         start = time.perf_counter()
-        done = subprocess.run(command, env=self._env, capture_output=True, text=True)
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True)
         seconds = time.perf_counter() - start
         if done.returncode != 0:
             raise RuntimeError(done.stderr)
@@ -64,7 +64,7 @@ class Hornbeam:
 
         def start(*args: object) -> None:
             command = [str(BINARY), *map(str, args), "--metrics", _free_address()]
-            processes.append(subprocess.Popen(command, env=self._env, stderr=subprocess.DEVNULL))
+            processes.append(subprocess.Popen(command, env=self.env, stderr=subprocess.DEVNULL))
 
         try:
             start("coordinator", "--listen", address, "--state-dir", state)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from bench import clients
 from bench.peer import run_peer
 from bench.product import ROOT, Hornbeam
 from bench.race import Contender, Race
@@ -153,3 +154,15 @@ class Suites:
         for flags in ([], ["--workers", "2"]):
             contender = partial(self.hornbeam.time, *train, *flags)
             yield Race(" ".join(["penguins", *flags])).run({"hornbeam": contender}, 5)
+
+    def python(self) -> Iterator[object]:
+        """The Python estimators' fit and predict beside the command line."""
+        for name, work in clients.PYTHON_WORK:
+            for table in self._tables([name]):
+                yield from clients.python_races(self.hornbeam, table, work, self.repeats)
+
+    def grpc(self) -> Iterator[object]:
+        """One-row Predict over gRPC beside an empty call."""
+        for name, work in clients.GRPC_WORK:
+            for table in self._tables([name]):
+                yield clients.predict_latency(self.hornbeam, table, work)

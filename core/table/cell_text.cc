@@ -42,6 +42,10 @@ bool IsPlaceholder(std::string_view text) {
   return std::ranges::find(kSpellings, text) != std::end(kSpellings);
 }
 
+bool IsDigitsOnly(std::string_view text) {
+  return text.find_first_not_of("-0123456789") == std::string_view::npos;
+}
+
 std::optional<bool> ParseBoolean(std::string_view text) {
   if (absl::EqualsIgnoreCase(text, "true")) return true;
   if (absl::EqualsIgnoreCase(text, "false")) return false;

@@ -88,6 +88,8 @@ inline std::string_view Trim(std::string_view text) {
 bool IsMissingText(std::string_view text);
 // A dash, a dot or the like, which stands for nothing among numbers but may be a category.
 bool IsPlaceholder(std::string_view text);
+// Digits, with or without a minus sign.
+bool IsDigitsOnly(std::string_view text);
 // "true" or "false" in any letter case.
 std::optional<bool> ParseBoolean(std::string_view text);
 

@@ -42,6 +42,8 @@ bool AreStrays(const ColumnSurvey& survey, int64_t numbers) {
       survey.distinct_words.size() + survey.units.size() <= kFewKinds && survey.dates == 0;
   if (few_kinds && others == survey.words && survey.distinct_numbers.size() > kManyNumbers)
     return true;
+  if (few_kinds && survey.distinct_numbers.size() > kFewKinds && others * 10 <= numbers)
+    return true;
   const bool varied = survey.distinct_numbers.size() > kManyNumbers / 2 || survey.has_fraction;
   return varied && others * (few_kinds ? 4 : 50) <= numbers;
 }

@@ -107,8 +107,7 @@ void ColumnSurvey::AddNumberText(std::string_view text, const NumberText& number
   has_large_integer |= value.whole && IsLarge(value.integer);
   if (number.zero_padded && !zero_padded) zero_padded = example();
   if (number.zero_padded) zero_padded_cells += cells;
-  if (!value.whole && !overlong && text.find_first_not_of("-0123456789") == std::string_view::npos)
-    overlong = example();
+  if (!value.whole && !overlong && IsDigitsOnly(text)) overlong = example();
 
   Weigh(number, example, decimal_mark);
   if (number.ambiguous() && absl::StrContains(text, ',') &&

@@ -186,6 +186,9 @@ enum class SecondRow { kData, kDoubtful, kLabels };
 // Whether the first of `rows` holds units or more names: words where the rows below have values.
 SecondRow JudgeSecondRow(Rows rows) {
   const Rows below = rows.subspan(1);
+  // A dash for each column that has no unit.
+  const size_t dashes = std::ranges::count_if(rows[0].cells, IsPlaceholder);
+  if (dashes > 1 && dashes == rows[0].filled() && !below.empty()) return SecondRow::kLabels;
   size_t words_over_values = 0, new_words = 0, bracketed = 0;
   for (size_t column = 0; column < rows[0].cells.size(); ++column) {
     const std::string& cell = rows[0].cells[column];

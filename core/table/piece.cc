@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <optional>
 #include <string>
@@ -69,7 +70,10 @@ std::optional<Column> ParseEvery(std::span<const std::string_view> cells, Parse 
 
 std::optional<Piece> AsNumbers(std::span<const std::string_view> cells, bool doubt_points) {
   std::optional<Column> values = ParseEvery(cells, [=](std::string_view cell, Number& number) {
-    return ParsePlainNumber(cell, number) && !(doubt_points && absl::StrContains(cell, '.'));
+    if (!ParsePlainNumber(cell, number)) return false;
+    // Digits that overflow 64 bits stay text, so that the user can be told that they are rounded.
+    const bool overflows = std::abs(number.value) >= 0x1p63 && !number.whole;
+    return !(doubt_points && absl::StrContains(cell, '.')) && !(overflows && IsDigitsOnly(cell));
   });
   if (!values) return {};
   return Piece{.kind = Piece::Kind::kNumbers, .values = *std::move(values)};

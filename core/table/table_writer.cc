@@ -1,5 +1,7 @@
 #include "core/table/table_writer.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -7,7 +9,9 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "core/table/cell_text.h"
 #include "core/table/parquet_writer.h"
 #include "core/table/value_format.h"
@@ -128,8 +132,14 @@ class CsvWriter final : public TableWriter {
   absl::Status Put(const CsvText& text) {
     if (guarded_.empty()) guarded_ = text.guarded;
     if (file_) return file_->Write(text.bytes);
-    const bool written =
-        std::fwrite(text.bytes.data(), 1, text.bytes.size(), stdout) == text.bytes.size();
+    if (isatty(STDOUT_FILENO) == 0) return Print(text.bytes);
+    return Print(
+        absl::StrJoin(absl::StrSplit(text.bytes, '\n'), "\n",
+                      [](std::string* out, std::string_view line) { *out += TerminalSafe(line); }));
+  }
+
+  static absl::Status Print(std::string_view bytes) {
+    const bool written = std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size();
     return written ? absl::OkStatus() : OutputFailure();
   }
 

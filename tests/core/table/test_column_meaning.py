@@ -24,6 +24,7 @@ def read(hornbeam, cells, *flags, name="x"):
         (["US", "NA", "DE", ""], "category", 1, 3),
         (["EMEA", "NA", "APAC"], "category", 0, 3),
         (["0", "1", "2", "3+"], "category", 0, 4),
+        ([*"1234567"] * 2 + ["about 3"], "number", 1, 7),
         (["3G", "4G", "5G"], "category", 0, 3),
         (["007", "7", "12"], "category", 0, 3),
         (["1.2.10", "1.2.11"], "category", 0, 2),
@@ -67,6 +68,10 @@ def test_word_in_a_clean_column_is_refused_at_prediction(hornbeam):
 def test_scaled_and_bare_numbers_do_not_mix(hornbeam):
     assert '"1.2k" in row 2 is on another scale' in read(hornbeam, ["800", "1.2k"])["reason"]
     assert read(hornbeam, ["0", "12%"])["role"] == "feature"
+
+
+def test_rounding_past_64_bits_gets_a_notice(hornbeam):
+    assert f'"{2**64 - 1}" in row 2' in read(hornbeam, [1, 2**64 - 1])["notices"]
 
 
 def test_own_spelling_of_missing_stays_with_the_model(hornbeam):

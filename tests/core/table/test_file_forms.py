@@ -112,6 +112,7 @@ FORMS = {
     "comments": joined("# orders", "# of 2023, 2024", *LINES),
     "sep line": "sep=;\r\n" + csv_text(TABLE, delimiter=";"),
     "units row": joined(LINES[0], ",,EUR,pieces,,,", *LINES[1:]),
+    "row of dashes": joined(LINES[0], "-,-,-,-,-,-,-", *LINES[1:]),
     "second header": joined(LINES[0], "Region,Tag,Betrag,Anzahl,Mitglied,Code,Stufe", *LINES[1:]),
     "group header": joined("Where,When,Order,,Who,,", *LINES),
     "repeated header": joined(*LINES[:40], LINES[0], *LINES[40:]),

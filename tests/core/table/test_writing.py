@@ -1,5 +1,8 @@
 """Results are written faithfully, and inert in a spreadsheet."""
 
+import os
+import subprocess
+
 import pyarrow.parquet as pq
 from reading import grow, parse_csv, refusal, save
 
@@ -34,6 +37,17 @@ def test_numbers_and_kept_text_read_back_exactly(hornbeam):
     assert [row[0] for row in rows] == [text or "" for text in table["id"]] == ids
     assert [float(row[1]) for row in rows] == table["prediction"]
     assert -1.5e150 in table["prediction"]
+
+
+def test_control_characters_are_escaped_on_a_terminal_alone(hornbeam):
+    data = save(hornbeam, {"x": [1, 2], "y": ["\x1b[2Ja", "b"]})
+    grow(hornbeam, data)
+    assert hornbeam("predict", "model", data).stdout == "prediction\n\x1b[2Ja\nb\n"
+    screen, terminal = os.openpty()
+    with open(screen) as shown, open(terminal, "w") as out:
+        command = [hornbeam.binary, "predict", "model", data]
+        subprocess.run(command, cwd=hornbeam.folder, stdout=out, check=True)
+        assert [shown.readline() for _ in range(2)] == ["prediction\n", "\\x1b[2Ja\n"]
 
 
 def test_no_rows_give_a_header_and_other_formats_are_refused(hornbeam):

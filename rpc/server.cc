@@ -15,6 +15,7 @@
 
 #include "absl/strings/strip.h"
 #include "core/util/status.h"
+#include "health.pb.h"
 #include "rpc/wire.h"
 
 namespace hornbeam {
@@ -117,6 +118,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   }
   QuietenGrpc();
   grpc::EnableDefaultHealthCheckService(true);
+  google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
   grpc::ServerBuilder builder;

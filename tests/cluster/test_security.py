@@ -91,8 +91,7 @@ def test_every_method_refuses_no_token_a_wrong_token_and_a_wrong_certificate(
     listing = api.curl("", "--list-methods", "--reflect-header", "*", token=token, tls=ours)
     assert listing.returncode == 0, listing.stderr
     served = listing.stdout.split()
-    assert {m for m in served if not m.startswith("grpc.")} <= set(methods)
-    assert "hornbeam.v1.TrainerService/Predict" in served
+    assert set(served) - {HEALTH, HEALTH.replace("Check", "Watch")} == set(methods + REFLECTION)
 
     for method in methods + REFLECTION:
         admitted = code_of(api, method, standard, token=token, tls=ours)

@@ -53,6 +53,8 @@ struct Outcome {
   absl::StatusOr<v1::TaskResult> result;
   // How long it ran, without the time that it was queued.
   double seconds = 0;
+  // How many threads it held. Known on its worker only.
+  int threads = 1;
 };
 
 // A worker as the scheduler sees it. Attempts start in the order given, as threads come free.

@@ -32,7 +32,7 @@ class WorkerMetrics {
   prometheus::Family<prometheus::Counter>& tasks_ =
       Counter("hornbeam_worker_tasks_total", "Tasks that this worker has completed.");
   prometheus::Counter& busy_seconds_ =
-      Counter("hornbeam_worker_busy_seconds_total", "The time of its tasks, added up.").Add({});
+      Counter("hornbeam_worker_busy_seconds_total", "Time on tasks, summed over threads.").Add({});
   prometheus::Counter& column_bytes_ =
       Counter("hornbeam_worker_column_bytes_total", "Table data fetched from the coordinator.")
           .Add({});

@@ -163,6 +163,7 @@ void TaskRunner::Execute(std::shared_ptr<Work> work) {
     outcome.result = absl::InternalError(absl::StrCat("a task failed: ", error.what()));
   }
   outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  outcome.threads = ThreadsOf(*work);
   cache_.Trim();
   {
     absl::MutexLock lock(mutex_);

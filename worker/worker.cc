@@ -141,7 +141,7 @@ class DiallingWorker final : public Worker {
 
   void Report(const v1::Task& task, Outcome outcome) {
     if (outcome.result.ok()) metrics_.CountTask(TaskKind(task));
-    metrics_.CountBusyTime(outcome.seconds);
+    metrics_.CountBusyTime(outcome.seconds * outcome.threads);
     Session* session = nullptr;
     {
       absl::MutexLock lock(mutex_);

@@ -1,14 +1,14 @@
 // Trains a forest on a running cluster, saves it, and has the cluster predict the table's first
 // row.
-#include <hornbeam/client/client.h>
-#include <hornbeam/client/remote_trainer.h>
-#include <hornbeam/core/model/model_file.h>
-#include <hornbeam/core/table/training_reader.h>
-#include <hornbeam/core/util/atomic_file.h>
-#include <hornbeam/core/util/status.h>
-
 #include <iostream>
 #include <string>
+
+#include "client/client.h"
+#include "client/remote_trainer.h"
+#include "core/model/model_file.h"
+#include "core/table/training_reader.h"
+#include "core/util/atomic_file.h"
+#include "core/util/status.h"
 
 namespace {
 

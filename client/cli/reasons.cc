@@ -71,6 +71,7 @@ class ReasonTable {
     using Kind = OutputColumn::Kind;
     const v1::ColumnSpec& target = model_.schema().target();
     std::vector<OutputColumn> columns;
+    columns.reserve(options_.keep.size());
     for (const std::string& name : options_.keep) columns.push_back({name, Kind::kText});
     if (columns.empty()) columns.push_back({"row", Kind::kNumber});
     columns.push_back({"prediction",
@@ -163,6 +164,7 @@ absl::StatusOr<int64_t> WriteReasons(const Explainer& explainer, BatchReader& re
     for (size_t first = 0; first < batch->rows; first += step) {
       const size_t count = std::min(step, batch->rows - first);
       std::vector<Column> features;
+      features.reserve(batch->features.size());
       for (const Column& column : batch->features)
         features.push_back(column.Slice(first, first + count));
       const auto progress = [&](double share) {

@@ -98,7 +98,8 @@ class Rule {
 
   void Pop() {
     if (std::optional<Condition>& before = undo_.back()) {
-      *std::ranges::find(conditions_, before->column, &Condition::column) = *std::move(before);
+      const auto same = std::ranges::find(conditions_, before->column, &Condition::column);
+      *same = *std::move(before);
     } else {
       conditions_.pop_back();
     }

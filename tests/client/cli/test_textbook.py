@@ -4,7 +4,6 @@ import math
 
 import pytest
 from pytest import approx
-
 from tables import read_csv, write_csv
 
 TENNIS = ("--target", "Play", "--multiway")

@@ -3,7 +3,6 @@
 import statistics
 
 import pytest
-
 from tables import read_csv
 
 # The others take too long for every run.

@@ -17,7 +17,8 @@ template <typename T>
 using Choices = std::vector<std::pair<std::string, T>>;
 
 template <typename T>
-CLI::Option* AddChoice(CLI::App& command, const std::string& flag, T& value, Choices<T> choices) {
+CLI::Option* AddChoice(CLI::App& command, const std::string& flag, T& value,
+                       const Choices<T>& choices) {
   const std::string names = absl::StrJoin(
       choices, "|", [](std::string* out, const auto& choice) { *out += choice.first; });
   const auto choose = [=, &value](const std::string& name) {

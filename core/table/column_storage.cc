@@ -180,8 +180,9 @@ void NumberBuilder::SwitchToFloating(double next) {
 }
 
 Column NumberBuilder::Finish() && {
-  return Narrow(floating_ ? Column::Of(std::move(reals_))
-                          : Column::Of(std::move(integers_), std::move(missing_)));
+  const Column wide = floating_ ? Column::Of(std::move(reals_))
+                                : Column::Of(std::move(integers_), std::move(missing_));
+  return Narrow(wide);
 }
 
 }  // namespace hornbeam

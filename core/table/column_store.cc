@@ -70,7 +70,8 @@ absl::StatusOr<Column> StoredColumn::Read(size_t begin, size_t end) const {
 absl::StatusOr<StoredColumn> ColumnStore::Put(const Column& column) {
   StoredColumn stored;
   const auto bytes = static_cast<int64_t>(column.bytes());
-  if (!budget_bytes_ || bytes == 0 || (bytes_put_ += bytes) <= *budget_bytes_) {
+  const int64_t total = bytes_put_ += bytes;
+  if (!budget_bytes_ || bytes == 0 || total <= *budget_bytes_) {
     stored.column_ = column;
     return stored;
   }
@@ -107,7 +108,8 @@ absl::StatusOr<std::shared_ptr<const TableSource>> ColumnStore::MakeTable(
     HB_ASSIGN_OR_RETURN(joined[column], Join(std::move(columns[column])));
     // The freed parts lie among other columns', where no whole column fits. Unless their pages go
     // back to the system, the table takes twice its size.
-    if (copies && (bytes_freed += joined[column].bytes()) >= kBytesBetweenTrims) {
+    if (copies) bytes_freed += joined[column].bytes();
+    if (bytes_freed >= kBytesBetweenTrims) {
       bytes_freed = 0;
       malloc_trim(0);
     }

@@ -27,7 +27,8 @@ absl::Status ScannedTable::Scan(std::span<const ColumnRequest> requests) {
         file_rows_ += static_cast<int64_t>(block.rows);
       }
       if (file_rows_ > kMaxRows) return BadInput("it has more than ", kMaxRows, " rows");
-      if (next == blocks_.size() || blocks_[next++].count != block.rows) return changed();
+      if (next == blocks_.size() || blocks_[next].count != block.rows) return changed();
+      ++next;
       for (size_t r = 0; r < requests.size(); ++r) {
         HB_ASSIGN_OR_RETURN(pieces_[requests[r].column].emplace_back(), Store(block.pieces[r]));
       }

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "core/util/status.h"
 
 namespace hornbeam {
 namespace {
@@ -52,8 +53,7 @@ ScratchFile::~ScratchFile() { close(descriptor_); }
 
 absl::StatusOr<int64_t> ScratchFile::Append(std::span<const std::byte> bytes) {
   const int64_t offset = size_.fetch_add(std::ssize(bytes));
-  const absl::Status status = TransferAll(pwrite, descriptor_, bytes, offset);
-  if (!status.ok()) return status;
+  HB_RETURN_IF_ERROR(TransferAll(pwrite, descriptor_, bytes, offset));
   return offset;
 }
 

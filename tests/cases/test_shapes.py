@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+
 from reading import grow, predict, save
 
 FORMATS = ["text", "rules", "json", "dot", "html"]

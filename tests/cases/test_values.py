@@ -7,6 +7,7 @@ import re
 import subprocess
 
 import pytest
+
 from reading import grow, inspect, parse_csv, predict, refusal, save
 
 

@@ -1,6 +1,7 @@
 """What a column means is decided from all of its cells."""
 
 import pytest
+
 from reading import csv_text, grow, inspect, predict, refusal, save
 
 ROWS = 60

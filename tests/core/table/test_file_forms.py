@@ -14,6 +14,7 @@ import zipfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
 from conftest import Hornbeam
 from reading import csv_text, inspect, parse_csv, refusal, save
 

@@ -1,6 +1,7 @@
 """Public tables as their publishers saved them."""
 
 import pytest
+
 from reading import inspect, refusal
 
 # File, flags, rows, the columns left out, and some columns' types and missing counts.

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pyarrow.parquet as pq
+
 from reading import grow, parse_csv, refusal, save
 
 INERT = ["-1", "+2.5", "-", "-1e-3", "a=b", 'say "x", then\ny', "a;=1+1"]

@@ -1,6 +1,5 @@
 #include "core/net/matrix_product.h"
 
-#include <omp.h>
 #include <oneapi/dnnl/dnnl.h>
 
 #include <algorithm>
@@ -156,6 +155,9 @@ void MultiplyColumns(const Product& product, size_t column) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+// <omp.h> comes with GCC, where clang-tidy cannot read it.
+extern "C" void omp_set_num_threads(int threads);
+
 namespace hornbeam {
 namespace {
 

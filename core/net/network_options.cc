@@ -96,7 +96,11 @@ void FillMlpDefaults(int64_t rows, bool classifies, v1::NetworkOptions& options)
     options.set_loss(classifies ? v1::LOSS_CROSS_ENTROPY : v1::LOSS_SQUARED_ERROR);
   }
   const bool adam = options.optimizer() == v1::OPTIMIZER_ADAM;
-  if (!options.has_learning_rate()) options.set_learning_rate(adam ? 0.003 : 0.01);
+  if (!options.has_learning_rate()) {
+    // Adam moves every weight by about the rate, so a step's effect grows with a layer's width.
+    const bool wide = std::ranges::max(options.hidden()) > 512;
+    options.set_learning_rate(!adam ? 0.01 : wide ? 0.001 : 0.003);
+  }
   if (!options.has_momentum()) options.set_momentum(0.9);
   if (!options.has_dropout()) options.set_dropout(0);
   if (!options.has_batch_size()) {

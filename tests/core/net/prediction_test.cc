@@ -109,8 +109,8 @@ TEST_P(TrainedMlp, PredictsWhatTheFileDescribesAloneOrInABatch) {
   Vector batch(width_ * table_.rows());
   predictor.Predict(features_, batch);
   for (size_t row = 0; row < table_.rows(); row += 7) {
-    std::vector<Column> one;
-    for (const Column& column : features_) one.push_back(column.Slice(row, row + 1));
+    std::vector<Column> one = features_;
+    for (Column& column : one) column = column.Slice(row, row + 1);
     Vector alone(width_);
     predictor.Predict(one, alone);
     ASSERT_THAT(alone, testing::ElementsAreArray(&batch[row * width_], width_));

@@ -73,6 +73,7 @@ inline Table RandomTable(const RandomTableShape& shape) {
   *info.mutable_schema()->mutable_target() =
       shape.classes > 0 ? CategorySpec("y", shape.classes) : NumberSpec("y");
   std::vector<int32_t> labels;
+  labels.reserve(signal.size());
   for (const double value : signal) {
     labels.push_back(static_cast<int>(value * shape.classes) % std::max(shape.classes, 1));
   }
@@ -86,6 +87,7 @@ inline Table RandomTable(const RandomTableShape& shape) {
 
 inline std::vector<Column> FeaturesOf(const Table& table) {
   std::vector<Column> features;
+  features.reserve(table.feature_count());
   for (int i = 0; i < table.feature_count(); ++i) features.push_back(*table.ReadAll(i));
   return features;
 }

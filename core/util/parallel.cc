@@ -10,8 +10,22 @@
 #include <utility>
 #include <vector>
 
+#ifdef HORNBEAM_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace hornbeam {
 namespace {
+
+// The thread sanitizer cannot see how the prebuilt TBB orders memory. What a thread did before
+// Release(token) comes before what any thread does after Acquire(token).
+#ifdef HORNBEAM_THREAD_SANITIZER
+void Release(void* token) { __tsan_release(token); }
+void Acquire(void* token) { __tsan_acquire(token); }
+#else
+void Release(void*) {}
+void Acquire(void*) {}
+#endif
 
 std::atomic<int> requested_threads = 0;
 
@@ -41,8 +55,17 @@ void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
     for (size_t i = 0; i < count; ++i) body(i);
     return;
   }
-  Arena().execute(
-      [&] { tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, body); }); });
+  char start = 0, finish = 0;
+  const auto ordered_body = [&](size_t i) {
+    Acquire(&start);
+    body(i);
+    Release(&finish);
+  };
+  Release(&start);
+  Arena().execute([&] {
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, ordered_body); });
+  });
+  Acquire(&finish);
 }
 
 absl::Status ParallelForStatus(size_t count, absl::FunctionRef<absl::Status(size_t)> body) {
@@ -54,7 +77,14 @@ absl::Status ParallelForStatus(size_t count, absl::FunctionRef<absl::Status(size
   return absl::OkStatus();
 }
 
-void RunInPool(std::function<void()> work) { Arena().enqueue(std::move(work)); }
+void RunInPool(std::function<void()> work) {
+  auto owned = std::make_shared<std::function<void()>>(std::move(work));
+  Release(owned.get());
+  Arena().enqueue([owned = std::move(owned)] {
+    Acquire(owned.get());
+    (*owned)();
+  });
+}
 
 struct SharedOnce::Flag {
   tbb::collaborative_once_flag once;
@@ -64,7 +94,11 @@ SharedOnce::SharedOnce() : flag_(std::make_unique<Flag>()) {}
 SharedOnce::~SharedOnce() = default;
 
 void SharedOnce::Call(absl::FunctionRef<void()> function) {
-  tbb::collaborative_call_once(flag_->once, function);
+  tbb::collaborative_call_once(flag_->once, [&] {
+    function();
+    Release(this);
+  });
+  Acquire(this);
 }
 
 }  // namespace hornbeam

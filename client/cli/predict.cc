@@ -91,10 +91,10 @@ std::vector<OutputValues> PredictBatch(const PredictFlags& flags, const Predicto
                                        const DecisionRule& rule, const Batch& batch) {
   std::vector<OutputValues> values;
   for (const TextColumn& kept : batch.kept) values.emplace_back(&kept);
-  // Calibration never changes the likeliest class, so it is skipped when that is all that shows.
+
   std::vector<double> predictions = flags.probabilities || rule.threshold
                                         ? predictor.Predict(batch.features)
-                                        : predictor.PredictUncalibrated(batch.features);
+                                        : predictor.PredictLeaders(batch.features);
   const int classes = predictor.classes();
   if (classes == 0) {
     values.emplace_back(Column::Of(std::move(predictions)));

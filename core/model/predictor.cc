@@ -55,6 +55,13 @@ std::vector<double> Predictor::PredictUncalibrated(std::span<const Column> featu
   return predictions;
 }
 
+std::vector<double> Predictor::PredictLeaders(std::span<const Column> features) const {
+  if (!parts_->forest) return PredictUncalibrated(features);
+  std::vector<double> predictions(features.front().size() * width());
+  parts_->forest->PredictLeaders(features, predictions);
+  return predictions;
+}
+
 std::vector<double> Predictor::Predict(std::span<const Column> features) const {
   std::vector<double> predictions = PredictUncalibrated(features);
   if (parts_->calibration) Calibrate(*parts_->calibration, classes_, predictions);

@@ -27,6 +27,8 @@ class Predictor {
   std::vector<double> Predict(std::span<const Column> features) const;
   // The same without a forest's calibration: its trees' mean vote. The predicted class is the same.
   std::vector<double> PredictUncalibrated(std::span<const Column> features) const;
+  // Quicker again, for when only the predicted class or value will be read.
+  std::vector<double> PredictLeaders(std::span<const Column> features) const;
 
  private:
   struct Parts;

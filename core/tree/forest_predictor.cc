@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "core/table/table.h"
@@ -19,9 +20,12 @@ using Node = CompiledTree::Node;
 
 // This many walks advance together, so that none waits for memory alone.
 constexpr size_t kWalks = 256;
-// Every tree passes over a block of rows in turn. Long blocks keep the tree in cache.
+// Every tree passes over a block of rows in turn. A long block keeps the tree in cache, and a short
+// one the rows.
+constexpr size_t kLongBlockBytes = 8 << 20;
+constexpr size_t kShortBlockBytes = 384 << 10;
 constexpr size_t kMaxBlockRows = 1 << 15;
-constexpr size_t kMaxBlockKeys = 1 << 21;
+constexpr size_t kTreesBetweenCounts = 5;
 
 // Walks take this many steps between checks for a leaf, and this many go side by side.
 constexpr int kStride = 4;
@@ -81,11 +85,20 @@ struct ForestPredictor::Compiled {
   };
 
   void Encode(size_t index, const Column& column, size_t begin, size_t rows, uint32_t* keys) const;
-  void PredictBlock(std::span<const Column> columns, size_t begin, size_t rows,
+  void Predict(std::span<const Column> columns, bool leaders_only, std::span<double> votes) const;
+  size_t BlockRows() const;
+  std::vector<uint32_t> EncodeBlock(std::span<const Column> columns, size_t begin,
+                                    size_t rows) const;
+  void PredictBlock(const std::vector<uint32_t>& keys, size_t rows, bool leaders_only,
                     double* votes) const;
-  void AddVotes(const CompiledTree& tree, std::span<const Node* const> leaves, double* sums) const;
+  void AddVotes(const CompiledTree& tree, const Node* const* leaves, std::span<const uint32_t> rows,
+                double* all_sums) const;
+  void DropDecided(const double* sums, size_t trees_left, std::vector<uint32_t>& rows) const;
+  // How many sums a row has.
+  size_t width() const { return classes == 0 ? 2 : classes; }
 
   int classes = 0;
+  size_t mean_nodes = 0;
 
   std::vector<Feature> features;
   std::vector<Thresholds> thresholds;
@@ -128,11 +141,12 @@ void ForestPredictor::Compiled::Encode(size_t index, const Column& column, size_
 
 // `sums` has a value per class for each row. Regression keeps two: the first tree's vote, and half
 // the mean distance from it, which is exact for equal votes and cannot overflow.
-void ForestPredictor::Compiled::AddVotes(const CompiledTree& tree,
-                                         std::span<const Node* const> leaves, double* sums) const {
+void ForestPredictor::Compiled::AddVotes(const CompiledTree& tree, const Node* const* leaves,
+                                         std::span<const uint32_t> rows, double* all_sums) const {
   const double share = 0.5 / trees.size();
-  const size_t width = classes == 0 ? 2 : classes;
-  for (const Node* const leaf : leaves) {
+  for (const size_t stride = width(); const uint32_t row : rows) {
+    const Node* const leaf = *leaves++;
+    double* const sums = all_sums + row * stride;
     if (leaf->kind == Kind::kPureLeaf) {
       sums[leaf->bias] += 1;
     } else if (leaf->kind == Kind::kMeanLeaf) {
@@ -144,13 +158,28 @@ void ForestPredictor::Compiled::AddVotes(const CompiledTree& tree,
         if (entry->last) break;
       }
     }
-    sums += width;
   }
 }
 
-void ForestPredictor::Compiled::PredictBlock(std::span<const Column> columns, size_t begin,
-                                             size_t rows, double* votes) const {
-  const size_t stride = features.size(), width = classes == 0 ? 2 : classes;
+void ForestPredictor::Compiled::DropDecided(const double* sums, size_t trees_left,
+                                            std::vector<uint32_t>& rows) const {
+  size_t kept = 0;
+  for (const uint32_t row : rows) {
+    double first = 0, second = 0;
+    for (const double sum : std::span(sums + row * width(), width())) {
+      second = std::max(second, std::min(first, sum));
+      first = std::max(first, sum);
+    }
+    rows[kept] = row;
+    // The extra quarter vote is more than rounding could ever make up.
+    kept += first - second < trees_left + 0.25 ? 1 : 0;
+  }
+  rows.resize(kept);
+}
+
+std::vector<uint32_t> ForestPredictor::Compiled::EncodeBlock(std::span<const Column> columns,
+                                                             size_t begin, size_t rows) const {
+  const size_t stride = features.size();
   std::vector<uint32_t> keys(rows * stride + 1);
   for (size_t row = 0; row < rows; row += 4 * kWalks) {
     for (size_t index = 0; index < stride; ++index) {
@@ -158,35 +187,69 @@ void ForestPredictor::Compiled::PredictBlock(std::span<const Column> columns, si
              &keys[row * stride + index]);
     }
   }
-  std::vector<double> sums(rows * width);
+  return keys;
+}
+
+void ForestPredictor::Compiled::PredictBlock(const std::vector<uint32_t>& keys, size_t rows,
+                                             bool leaders_only, double* votes) const {
+  std::vector<double> sums(rows * width());
+  std::vector<uint32_t> open(rows);
+  std::iota(open.begin(), open.end(), 0);
   std::array<Walk, kWalks + kAbreast> walks;
   std::array<const Node*, kWalks> leaves;
   // Few rows walk several trees at once. Either way a row's votes are added in the trees' order.
-  const size_t group_size = std::max<size_t>(1, kWalks / rows);
+  const size_t group_size = std::max<size_t>(1, kWalks / rows), stride = features.size();
   for (size_t first = 0; first < trees.size(); first += group_size) {
+    if (leaders_only && 2 * first > trees.size() && first % kTreesBetweenCounts == 1) {
+      DropDecided(sums.data(), trees.size() - first, open);
+    }
     const size_t group = std::min(group_size, trees.size() - first);
-    for (size_t row = 0; row < rows; row += kWalks) {
-      const size_t tile = std::min(kWalks, rows - row);
+    const auto walk = group > 1                          ? WalkToLeaves<true, false>
+                      : trees[first].has_category_bits() ? WalkToLeaves<true, true>
+                                                         : WalkToLeaves<false, true>;
+    for (size_t begin = 0; begin < open.size(); begin += kWalks) {
+      const auto tile = std::span(open).subspan(begin, std::min(kWalks, open.size() - begin));
       for (uint32_t t = 0, id = 0; t < group; ++t) {
-        for (size_t i = 0; i < tile; ++i, ++id) {
-          walks[id] = {&trees[first + t], &keys[(row + i) * stride], 0, id};
+        for (const uint32_t row : tile) {
+          walks[id] = {&trees[first + t], &keys[row * stride], 0, id};
+          ++id;
         }
       }
-      const auto walk = group > 1                          ? WalkToLeaves<true, false>
-                        : trees[first].has_category_bits() ? WalkToLeaves<true, true>
-                                                           : WalkToLeaves<false, true>;
-      walk(walks.data(), group * tile, leaves.data());
-      for (size_t t = 0; t < group; ++t) {
-        AddVotes(trees[first + t], std::span(leaves).subspan(t * tile, tile), &sums[row * width]);
-      }
+      walk(walks.data(), group * tile.size(), leaves.data());
+      for (size_t t = 0; t < group; ++t)
+        AddVotes(trees[first + t], &leaves[t * tile.size()], tile, sums.data());
     }
   }
   for (size_t row = 0; row < rows; ++row) {
-    const double* const sum = &sums[row * width];
+    const double* const sum = &sums[row * width()];
     if (classes == 0) votes[row] = sum[0] + sum[1] + sum[1];
     for (int label = 0; label < classes; ++label)
       votes[row * classes + label] = sum[label] / trees.size();
   }
+}
+
+// Short blocks pay while fetching a tree for each costs less than fetching its rows for each tree.
+size_t ForestPredictor::Compiled::BlockRows() const {
+  const size_t row_bytes = features.size() * sizeof(uint32_t) + width() * sizeof(double);
+  const size_t bytes =
+      mean_nodes * sizeof(Node) < kShortBlockBytes ? kShortBlockBytes : kLongBlockBytes;
+  return std::clamp(bytes / row_bytes, std::clamp<size_t>(kLongBlockBytes / row_bytes, 1, kWalks),
+                    kMaxBlockRows);
+}
+
+void ForestPredictor::Compiled::Predict(std::span<const Column> columns, bool leaders_only,
+                                        std::span<double> votes) const {
+  const size_t outputs = std::max(classes, 1), rows = votes.size() / outputs;
+  size_t blocks = (rows + BlockRows() - 1) / BlockRows();
+  if (const size_t threads = ThreadCount(); rows >= threads * kWalks) {
+    blocks = (blocks + threads - 1) / threads * threads;
+  }
+  ParallelFor(blocks, [&](size_t block) {
+    const size_t begin = rows * block / blocks, count = rows * (block + 1) / blocks - begin;
+    if (count == 0) return;
+    PredictBlock(EncodeBlock(columns, begin, count), count, leaders_only && classes > 0,
+                 &votes[begin * outputs]);
+  });
 }
 
 ForestPredictor::ForestPredictor(const v1::Schema& schema, std::span<const v1::Tree* const> trees) {
@@ -196,6 +259,7 @@ ForestPredictor::ForestPredictor(const v1::Schema& schema, std::span<const v1::T
     compiled->features.push_back({spec.type(), static_cast<uint32_t>(spec.levels_size())});
   }
   compiled->thresholds = CollectThresholds(schema, trees);
+  for (const v1::Tree* tree : trees) compiled->mean_nodes += tree->children_size() / trees.size();
   compiled->trees.resize(trees.size());
   ParallelFor(trees.size(), [&](size_t index) {
     compiled->trees[index] = CompiledTree(schema, *trees[index], compiled->thresholds);
@@ -207,17 +271,12 @@ ForestPredictor::ForestPredictor(const v1::Schema& schema, std::span<const v1::T
 ForestPredictor::~ForestPredictor() = default;
 
 void ForestPredictor::Predict(std::span<const Column> features, std::span<double> votes) const {
-  const size_t outputs = std::max(compiled_->classes, 1), rows = votes.size() / outputs;
-  const size_t longest =
-      std::clamp(kMaxBlockKeys / (features.size() + outputs), size_t{1}, kMaxBlockRows);
-  size_t blocks = (rows + longest - 1) / longest;
-  if (const size_t threads = ThreadCount(); rows >= threads * kWalks) {
-    blocks = (blocks + threads - 1) / threads * threads;
-  }
-  ParallelFor(blocks, [&](size_t block) {
-    const size_t begin = rows * block / blocks, end = rows * (block + 1) / blocks;
-    if (begin < end) compiled_->PredictBlock(features, begin, end - begin, &votes[begin * outputs]);
-  });
+  compiled_->Predict(features, false, votes);
+}
+
+void ForestPredictor::PredictLeaders(std::span<const Column> features,
+                                     std::span<double> votes) const {
+  compiled_->Predict(features, true, votes);
 }
 
 }  // namespace hornbeam

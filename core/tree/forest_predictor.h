@@ -19,6 +19,9 @@ class ForestPredictor {
   // Writes the trees' mean vote for each row of `features`, row by row: a share per class, or one
   // value. A row's vote does not depend on the rows around it. Uses the thread pool.
   void Predict(std::span<const Column> features, std::span<double> votes) const;
+  // The same, but a row stops once the trees that are left could not change its leading class. Only
+  // which of its votes is largest means anything.
+  void PredictLeaders(std::span<const Column> features, std::span<double> votes) const;
 
  private:
   struct Compiled;

@@ -114,6 +114,28 @@ TEST(ForestPredictor, AgreesWithSlowWalksAndGivesARowTheSameVoteAlone) {
   }
 }
 
+TEST(ForestPredictor, StoppingEarlyKeepsTheLeadingClass) {
+  int stopped = 0;
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    RandomGrowth growth(seed, 600);
+    const size_t classes = growth.targets->classes;
+    if (classes == 0) continue;
+    const std::vector<v1::GrownTree> grown = GrowSome(growth, 20);
+    std::vector<const v1::Tree*> trees(grown.size());
+    std::ranges::transform(grown, trees.begin(), [](const auto& each) { return &each.tree(); });
+    const ForestPredictor predictor(growth.schema(), trees);
+    std::vector<double> full(600 * classes), early(full.size());
+    predictor.Predict(growth.features(), full);
+    predictor.PredictLeaders(growth.features(), early);
+    stopped += full != early ? 1 : 0;
+    for (size_t at = 0; at < full.size(); at += classes) {
+      ASSERT_EQ(WinningClass(std::span(early).subspan(at, classes)),
+                WinningClass(std::span(full).subspan(at, classes)));
+    }
+  }
+  EXPECT_GT(stopped, 0);
+}
+
 TEST(OutOfBagVotes, AreTheVotesOfTheTreesThatLeftARowOut) {
   for (uint64_t seed = 0; seed < 80 && !HasFailure(); ++seed) {
     RandomGrowth growth(seed);

@@ -7,6 +7,7 @@ import random
 import pyarrow.parquet
 import pytest
 from pytest import approx
+
 from tables import read_csv, write_csv
 
 TREE = ("--model", "tree", "--prune", "none")

@@ -6,6 +6,7 @@ import random
 import re
 
 import pytest
+
 from tables import read_csv, write_csv
 
 TEXTBOOK_XOR = [

@@ -5,9 +5,10 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
-import browser
 import pytest
 from pytest import approx
+
+import browser
 from tables import read_csv, write_csv
 
 TREE = ("--model", "tree", "--prune", "none", "--validation-fraction", 0)

@@ -4,6 +4,7 @@ import math
 
 import pytest
 from pytest import approx
+
 from tables import read_csv, write_csv
 
 TENNIS = ("--target", "Play", "--multiway")

@@ -3,6 +3,7 @@
 import statistics
 
 import pytest
+
 from tables import read_csv
 
 # The others take too long for every run.

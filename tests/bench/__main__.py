@@ -15,6 +15,7 @@ SUITES = [
     "mlp",
     "ddp",
     "scaling",
+    "traffic",
     "predict",
     "start",
     "python",

@@ -61,7 +61,8 @@ def python_races(hornbeam: Hornbeam, table: Table, work: Work, repeats: int) -> 
 
 def predict_latency(hornbeam: Hornbeam, table: Table, work: Work) -> str:
     rows = pq.read_table(table.test).drop_columns(table.target).slice(0, 1000).to_pylist()
-    with hornbeam.cluster(2) as address:
+    with hornbeam.cluster(2) as cluster:
+        address = cluster.address
         hornbeam.train(table, work, "--coordinator", address)
         [job] = json.loads(hornbeam.output("jobs", "list", "--coordinator", address, "--json"))[
             "jobs"

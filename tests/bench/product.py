@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from bench.tables import Table
@@ -20,6 +21,13 @@ def _free_address() -> str:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    address: str
+    metrics: str
+    coordinator_pid: int
 
 
 class Hornbeam:
@@ -56,27 +64,32 @@ class Hornbeam:
         return Timing(timing.seconds, timing.peak_mib, score)
 
     @contextmanager
-    def cluster(self, workers: int) -> Iterator[str]:
-        """A coordinator on loopback with one-thread workers. Yields its address."""
-        address = _free_address()
+    def cluster(self, workers: int) -> Iterator[Cluster]:
+        """A coordinator on loopback with one-thread workers."""
+        address, metrics = _free_address(), _free_address()
         state = self.scratch / f"state-{address.rpartition(':')[2]}"
         processes: list[subprocess.Popen[bytes]] = []
 
         def start(*args: object) -> None:
-            command = [str(BINARY), *map(str, args), "--metrics", _free_address()]
+            command = [str(BINARY), *map(str, args)]
             processes.append(subprocess.Popen(command, env=self.env, stderr=subprocess.DEVNULL))
 
         try:
-            start("coordinator", "--listen", address, "--state-dir", state)
+            start("coordinator", "--listen", address, "--state-dir", state, "--metrics", metrics)
             self._await_workers(address, 0)
             for _ in range(workers):
-                start("worker", "--coordinator", address, "--threads", 1)
+                start("worker", "--coordinator", address, "--threads", 1, "--metrics", "off")
             self._await_workers(address, workers)
-            yield address
+            yield Cluster(address, metrics, processes[0].pid)
         finally:
             for process in reversed(processes):
                 process.kill()
                 process.wait()
+
+    def job_seconds(self, cluster: Cluster) -> float:
+        """How long the newest job ran, by the coordinator's clock."""
+        jobs = json.loads(self.output("jobs", "list", "--coordinator", cluster.address, "--json"))
+        return float(jobs[0]["seconds"])
 
     def _await_workers(self, address: str, count: int) -> None:
         for _ in range(100):

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from bench import clients
+from bench import clients, traffic
 from bench.peer import run_peer
-from bench.product import ROOT, Hornbeam
+from bench.product import ROOT, Cluster, Hornbeam
 from bench.race import Contender, Race
 from bench.tables import Catalog, Table
 from bench.work import Timing, Work
@@ -96,7 +96,7 @@ class Suites:
             yield Race(f"{work} on {table.name}, two workers").run(contenders, self.repeats)
 
     def scaling(self) -> Iterator[object]:
-        """Two one-thread workers beside one, with the table already uploaded."""
+        """A job's time on two one-thread workers beside one, with the table already uploaded."""
         for name, work, plan in [
             ("fashion", Work("forest"), "auto"),
             ("continuous", Work("forest"), "auto"),
@@ -109,14 +109,18 @@ class Suites:
     def _scaling(self, table: Table, work: Work, plan: str) -> Race:
         digests = set()
 
-        def train(address: str) -> Timing:
-            timing = self.hornbeam.train(table, work, "--coordinator", address, "--plan", plan)
+        def train(cluster: Cluster) -> Timing:
+            timing = self.hornbeam.train(
+                table, work, "--coordinator", cluster.address, "--plan", plan
+            )
             digests.add(hashlib.sha256(self.hornbeam.model.read_bytes()).digest())
-            return timing
+            return Timing(self.hornbeam.job_seconds(cluster), score=timing.score)
 
         with self.hornbeam.cluster(2) as two, self.hornbeam.cluster(1) as one:
-            for address in (two, one):
-                self.hornbeam.train(table, Work("forest", trees=1), "--coordinator", address)
+            for cluster in (two, one):
+                self.hornbeam.train(
+                    table, Work("forest", trees=1), "--coordinator", cluster.address
+                )
             contenders: dict[str, Contender] = {
                 "2 workers": partial(train, two),
                 "1 worker": partial(train, one),
@@ -125,6 +129,11 @@ class Suites:
         if len(digests) != 1:
             raise RuntimeError(f"{race.title}: the models differ")
         return race
+
+    def traffic(self) -> Iterator[object]:
+        """The coordinator's bytes and CPU for each spread level and step, with 2 to 16 workers."""
+        names = ["fashion", "covertype"] if "fashion" in self.catalog else ["half_missing"] * 2
+        return traffic.measure(self.hornbeam, *(self.catalog[name] for name in names))
 
     def predict(self) -> Iterator[object]:
         """A forest's predictions for a million rows, from file to file."""

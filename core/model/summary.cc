@@ -24,6 +24,8 @@ namespace {
 using Rows = std::span<const uint32_t>;
 
 constexpr size_t kRangeSampleRows = 1001;
+// A score on training rows says little, so it is not worth a pass over a large table.
+constexpr size_t kScoredTrainingRows = 50'000;
 constexpr size_t kBlockRows = 1 << 16;
 
 // Some rows' targets and own weights.
@@ -114,8 +116,10 @@ class Finisher {
     if (!summary_.has_scores()) {
       const bool held_out = !split_.validation.empty();
       summary_.set_score_kind(held_out ? v1::SCORE_KIND_VALIDATION : v1::SCORE_KIND_TRAINING);
-      HB_RETURN_IF_ERROR(ScoreRows(held_out ? split_.validation : split_.train,
-                                   *summary_.mutable_scores(), *summary_.mutable_baseline()));
+      const std::vector<uint32_t> rows =
+          held_out ? split_.validation : SampleRows(split_.train, kScoredTrainingRows);
+      if (!held_out) summary_.set_coverage(1.0 * rows.size() / split_.train.size());
+      HB_RETURN_IF_ERROR(ScoreRows(rows, *summary_.mutable_scores(), *summary_.mutable_baseline()));
     }
     if (!split_.test.empty()) {
       HB_RETURN_IF_ERROR(ScoreRows(split_.test, *summary_.mutable_test_scores(),

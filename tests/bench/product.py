@@ -89,7 +89,7 @@ class Hornbeam:
     def job_seconds(self, cluster: Cluster) -> float:
         """How long the newest job ran, by the coordinator's clock."""
         jobs = json.loads(self.output("jobs", "list", "--coordinator", cluster.address, "--json"))
-        return float(jobs[0]["seconds"])
+        return float(jobs["jobs"][0]["seconds"])
 
     def _await_workers(self, address: str, count: int) -> None:
         for _ in range(100):

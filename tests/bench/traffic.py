@@ -51,4 +51,5 @@ def measure(hornbeam: Hornbeam, tree_table: Table, network_table: Table) -> Iter
             ]:
                 costs = [_cost(hornbeam, cluster, table, f) for f in (shorter, shorter, longer)]
                 sent, received, cpu = ((b - a) / count for a, b in zip(*costs[1:], strict=True))
-                yield f"{workers:7}  {unit:<22}{sent / 1e3:10.1f}{received / 1e3:10.1f}{cpu * 1e3:9.1f}"
+                figures = f"{sent / 1e3:10.1f}{received / 1e3:10.1f}{cpu * 1e3:9.1f}"
+                yield f"{workers:7}  {unit:<22}{figures}"

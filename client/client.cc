@@ -125,9 +125,9 @@ absl::StatusOr<Response> Client::Upload(Method method, Produce produce) const {
 absl::StatusOr<std::string> Client::UploadTable(const TableSource& table) const {
   v1::GetTableRequest lookup;
   HB_ASSIGN_OR_RETURN(*lookup.mutable_table_id(), TableId(table));
-  const absl::Status found = Call<v1::GetTableResponse>(&Stub::GetTable, lookup).status();
+  absl::Status found = Call<v1::GetTableResponse>(&Stub::GetTable, lookup).status();
   if (found.ok()) return lookup.table_id();
-  if (!absl::IsNotFound(found)) return found;
+  if (!absl::IsNotFound(found) && !absl::IsDataLoss(found)) return found;
 
   const auto produce = [&](auto send) {
     v1::UploadTableRequest request;

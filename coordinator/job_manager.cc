@@ -71,7 +71,8 @@ absl::StatusOr<JobManager::Created> JobManager::Create(const v1::Job& request,
   return Created{std::move(job)};
 }
 
-void JobManager::Restore(v1::Job job, absl::StatusOr<std::shared_ptr<const TableSource>> table) {
+void JobManager::Restore(v1::Job job,
+                         const absl::StatusOr<std::shared_ptr<const TableSource>>& table) {
   if (!IsFinished(job)) LogEvent("job_restored", {{"job", job.id()}});
   const RecordPtr record = Add(std::move(job), table.value_or(nullptr), /*resumes=*/true);
   if (!table.ok()) End(*record, v1::JOB_STATE_FAILED, table.status());

@@ -46,7 +46,7 @@ class JobManager {
   // request id, returns it. `table` is held until the job ends.
   absl::StatusOr<Created> Create(const v1::Job& request, std::shared_ptr<const TableSource> table);
   // Takes up a job from the store, oldest first. `table` matters only if the job is unfinished.
-  void Restore(v1::Job job, absl::StatusOr<std::shared_ptr<const TableSource>> table);
+  void Restore(v1::Job job, const absl::StatusOr<std::shared_ptr<const TableSource>>& table);
 
   absl::StatusOr<v1::Job> Get(const std::string& id) const;
   // Calls `visit` for every job, in no order, under the manager's lock.

@@ -18,7 +18,7 @@ constexpr const char* kOutcomes[] = {"succeeded", "failed", "lost", "discarded"}
 constexpr const char* kRetryReasons[] = {"worker_lost", "error", "slow"};
 constexpr const char* kTraffic[] = {"upload", "columns", "tasks", "results", "models"};
 
-const prometheus::Histogram::BucketBoundaries& Seconds() {
+const prometheus::Histogram::BucketBoundaries& TimeBuckets() {
   static const auto* const buckets = new prometheus::Histogram::BucketBoundaries{
       0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 25, 100};
   return *buckets;
@@ -51,7 +51,7 @@ struct CoordinatorMetrics::Families {
   Histograms& rpc_seconds = Histogram("hornbeam_rpc_duration_seconds", "Time spent in each call.");
   prometheus::Histogram& prediction_seconds =
       Histogram("hornbeam_prediction_duration_seconds", "Time to answer a Predict call's rows.")
-          .Add({}, Seconds());
+          .Add({}, TimeBuckets());
 };
 
 // Series start at zero, so that a rate over them counts their first event.
@@ -60,7 +60,7 @@ CoordinatorMetrics::CoordinatorMetrics() : families_(std::make_unique<Families>(
     families_->jobs.Add({{"state", JobStateName(static_cast<v1::JobState>(state))}});
   }
   for (const char* kind : kTaskKinds) {
-    families_->task_seconds.Add({{"kind", kind}}, Seconds());
+    families_->task_seconds.Add({{"kind", kind}}, TimeBuckets());
     for (const char* outcome : kOutcomes)
       families_->tasks.Add({{"kind", kind}, {"outcome", outcome}});
   }
@@ -82,7 +82,7 @@ void CoordinatorMetrics::CountTask(const char* kind, TaskOutcome outcome) {
 }
 
 void CoordinatorMetrics::ObserveTask(const char* kind, double seconds) {
-  families_->task_seconds.Add({{"kind", kind}}, Seconds()).Observe(seconds);
+  families_->task_seconds.Add({{"kind", kind}}, TimeBuckets()).Observe(seconds);
 }
 
 void CoordinatorMetrics::CountRetry(RetryReason reason) {
@@ -97,7 +97,7 @@ void CoordinatorMetrics::CountBytes(Traffic traffic, int64_t bytes) {
 
 void CoordinatorMetrics::ObserveRpc(const char* method, absl::StatusCode code, double seconds) {
   families_->rpcs.Add({{"method", method}, {"code", absl::StatusCodeToString(code)}}).Increment();
-  families_->rpc_seconds.Add({{"method", method}}, Seconds()).Observe(seconds);
+  families_->rpc_seconds.Add({{"method", method}}, TimeBuckets()).Observe(seconds);
 }
 
 void CoordinatorMetrics::ObservePrediction(int64_t rows, double seconds) {

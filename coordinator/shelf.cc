@@ -14,7 +14,11 @@ Shelf::Shelf(StateDir& state, const char* folder, const char* noun)
 
 absl::Status Shelf::Put(const std::string& id, StateFile& file) {
   absl::MutexLock files_lock(files_mutex_);
-  if (Find(id).ok()) return absl::OkStatus();
+  {
+    absl::MutexLock lock(mutex_);
+    const auto found = entries_.find(id);
+    if (found != entries_.end() && found->second.holders > 0) return absl::OkStatus();
+  }
   HB_RETURN_IF_ERROR(file.Commit(folder_ / id));
   LogEvent(absl::StrCat(noun_, "_stored"), {{noun_, id}, {"bytes", file.size()}});
   absl::MutexLock lock(mutex_);

@@ -17,7 +17,7 @@ class Shelf {
   // `noun` is what messages call a file. What is in `folder` counts as used just now.
   Shelf(StateDir& state, const char* folder, const char* noun);
 
-  // A file that has this id already stays, as it may be in use.
+  // A file that has this id already stays if it is held. Otherwise it is replaced, which mends it.
   absl::Status Put(const std::string& id, StateFile& file);
   // The file's path, or NotFound. Puts off its expiry.
   absl::StatusOr<std::string> Find(const std::string& id);

@@ -205,7 +205,7 @@ absl::Status TrainerApi::DownloadModel(const v1::DownloadModelRequest& request,
                                        Sink<v1::DownloadModelResponse> send) {
   HB_ASSIGN_OR_RETURN(const std::string path, ModelOfJob(request.job_id()));
   v1::DownloadModelResponse response;
-  const absl::Status status = ReadFileInChunks(path, [&](std::string_view chunk) {
+  absl::Status status = ReadFileInChunks(path, [&](std::string_view chunk) {
     response.set_data(chunk);
     metrics_.CountBytes(Traffic::kModels, chunk.size());
     return send(response) ? absl::OkStatus() : CallerLeft();

@@ -37,7 +37,7 @@ absl::Status EmbeddedTrainer::TrainEach(const TableSource& table,
   HB_RETURN_IF_ERROR(crew_->Muster());
   // The table is only borrowed, and a cancelled task may read it for a moment after its job ends.
   absl::Notification returned;
-  const absl::Status status =
+  absl::Status status =
       RunJobs({&table, [&](const TableSource*) { returned.Notify(); }}, requests, observer, sink);
   returned.WaitForNotification();
   return status;

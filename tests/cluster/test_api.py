@@ -87,6 +87,17 @@ def test_a_jobs_model_predicts_until_it_is_deleted(cluster, api, penguins):
         api("Predict", {"jobId": job, "rows": [row]})
 
 
+def test_uploading_again_mends_a_damaged_model(hornbeam, cluster, api, penguins):
+    upload = {"data": encoded(train_here(hornbeam, *penguins, "--trees", 2))}
+    cluster.start()
+    request = {"modelId": api("UploadModel", upload)["modelId"], "rows": json_rows(penguins[0])[:1]}
+    (cluster.state / "uploaded-models" / request["modelId"]).write_text("damaged")
+    with pytest.raises(api.Refused, match="data_loss"):
+        api("Predict", request)
+    api("UploadModel", upload)
+    assert len(api("Predict", request)["labels"]) == 1
+
+
 def test_a_request_id_makes_one_job_even_across_a_restart(cluster, api, penguins):
     cluster.start()
     table = api("UploadTable", {"roles": ROLES, "data": encoded(penguins[0].read_bytes())})[

@@ -21,8 +21,8 @@ def files(cluster, folder):
 @pytest.mark.parametrize(
     "flags",
     [
-        ["--trees", 60],
-        ["--model", "tree", "--plan", "spread"],
+        ["--trees", 100],
+        ["--model", "tree", "--plan", "spread", "--max-leaves", 600],
         ["--model", "mlp", "--epochs", 5, "--plan", "spread", *MOMENTUM],
     ],
     ids=["forest", "tree", "mlp"],

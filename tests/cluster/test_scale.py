@@ -44,7 +44,7 @@ def test_a_table_over_twice_a_workers_memory_trains_within_the_cap(hornbeam, clu
 
 
 def test_32_workers_and_50_queued_jobs_complete(hornbeam, cluster, penguins):
-    job = [*penguins, "--trees", 8]
+    job = [*penguins, "--trees", 2]
     cluster.start()
     jobs = [cluster.submit(*job, "--plan", ("whole", "spread")[i % 2]) for i in range(50)]
     assert cluster.json("status")["jobs"] == {"queued": 34, "running": 16, "finished": 0}

@@ -10,7 +10,7 @@ import pytest
 
 from cluster.harness import tasks_done, train_here, wait_for
 
-FOREST = ["--trees", 60]
+FOREST = ["--trees", 100]
 ENDLESS = ["--trees", 100_000, "--max-depth", 8]
 
 
@@ -34,7 +34,7 @@ def test_with_no_worker_the_job_waits_and_says_why(hornbeam, cluster, table):
 
 
 def test_a_frozen_worker_is_dropped_within_10_seconds_and_can_come_back(hornbeam, cluster, table):
-    job = [*table, "--trees", 6, "--plan", "spread"]
+    job = [*table, "--trees", 12, "--plan", "spread"]
     frozen, _ = cluster.start(workers=2)
     train = cluster.train(*job)
     cluster.await_tasks(10)
@@ -96,7 +96,7 @@ def test_a_task_that_keeps_killing_workers_fails_only_its_job(hornbeam, cluster,
 
 
 def test_a_network_keeps_to_workers_with_its_arithmetic(hornbeam, cluster, table):
-    job = [*table, "--model", "mlp", "--epochs", 6, "--patience", 0, "--plan", "spread"]
+    job = [*table, "--model", "mlp", "--epochs", 12, "--patience", 0, "--plan", "spread"]
     (first,) = cluster.start(workers=1)
     train = cluster.train(*job)
     cluster.await_tasks(3)

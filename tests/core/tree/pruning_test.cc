@@ -89,6 +89,7 @@ class Case {
  private:
   double Auc(const Cuts& cut) const {
     std::vector<uint32_t> tips;
+    tips.reserve(rows.size());
     for (const LeafRow& row : rows) tips.push_back(Tip(row.leaf, cut));
     std::vector<double> right(ClassCount(tree.schema())), pairs(right.size());
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -125,6 +126,7 @@ double Sign(v1::Metric metric) {
 std::vector<std::pair<double, Cuts>> WeakestLinkPath(const Case& test) {
   const TreeIndex& tree = test.tree;
   std::vector<double> costs;
+  costs.reserve(tree.size());
   for (uint32_t node = 0; node < tree.size(); ++node) costs.push_back(test.Cost(node));
   std::vector<std::pair<double, Cuts>> path = {{0, Cuts(tree.size())}};
   for (Cuts cut(tree.size()); !tree.is_leaf(0) && !cut[0];) {

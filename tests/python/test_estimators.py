@@ -36,6 +36,7 @@ PURE_LEAVES = {"check_class_weight_classifiers": "no weight changes the vote of 
         (hb.MLPRegressor(), RANDOM_ROWS),
         (hb.Perceptron(), RANDOM_ROWS),
         (hb.HybridClassifier(), RANDOM_ROWS),
+        (hb.HybridRegressor(), RANDOM_ROWS),
     ],
     ids=lambda value: "" if isinstance(value, dict) else type(value).__name__,
 )
@@ -63,6 +64,7 @@ def test_a_forest_follows_class_weights_once_its_leaves_are_mixed():
         (hb.ForestRegressor(), ""),
         (hb.TreeRegressor(), "--model tree"),
         (hb.MLPRegressor(), "--model mlp"),
+        (hb.HybridRegressor(), "--model hybrid"),
         (
             hb.ForestClassifier(
                 n_estimators=np.int64(7),
@@ -177,6 +179,12 @@ def test_labels_come_back_as_they_went_in(labels, container):
     assert np.array_equal(tree.classes_, np.unique(y))
     assert np.array_equal(tree.predict(X), y)
     assert np.array_equal(tree.classes_[tree.predict_proba(X).argmax(axis=1)], y)
+
+
+@pytest.mark.parametrize(("y", "fault"), [([1, "a"], "one type"), (["a", None], "missing")])
+def test_labels_that_could_not_come_back_are_refused(y, fault):
+    with pytest.raises(hb.InputError, match=fault):
+        hb.TreeClassifier().fit([[0.5], [1.5]], pd.Series(y))
 
 
 def test_a_search_over_a_pipeline_and_its_pickle(penguins, python):

@@ -106,3 +106,10 @@ class HybridClassifier(_Growth, _Network, ProbabilityClassifier):
     """A shallow tree for the rows that it decides reliably, and an MLP for the rest."""
 
     _kind = "hybrid"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class HybridRegressor(_Growth, _Network, Regressor):
+    """A shallow tree for the rows that it decides reliably, and an MLP for the rest."""
+
+    _kind = "hybrid"

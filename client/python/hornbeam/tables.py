@@ -59,6 +59,8 @@ def _from_array(data: Data) -> Any:
             )
         data = data.toarray(order="F")
     array = data if np.ma.isMaskedArray(data) else np.asarray(data)
+    if array.ndim == 0:
+        raise InputError(f"expected a table in memory or a 2D array, not a {type(data).__name__}")
     if array.ndim != 2:
         raise InputError(
             f"expected a table or a 2D array, not a {array.ndim}D {type(data).__name__}. Reshape "

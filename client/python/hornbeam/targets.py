@@ -21,6 +21,12 @@ def read_vector(values: Any, name: str, rows: int) -> Any:
         isinstance(values, pa.Array | pa.ChunkedArray) or hasattr(values, "dtype")
     ):
         values = column_or_1d(np.asarray(values), warn=True)
+    if str(getattr(values, "dtype", "")) == "object":
+        # As text, which a feature would become, the label 1 would come back as "1".
+        try:
+            values = pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError) as error:
+            raise InputError(f"{name} must hold values of one type: {error}") from None
     column = tables.to_column(values)
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)

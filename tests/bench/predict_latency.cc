@@ -37,7 +37,7 @@ absl::StatusOr<double> TimeCall(const Channel& channel, grpc::CompletionQueue& q
   void* tag = nullptr;
   bool ok = false;
   call->StartCall();
-  call->Finish(&response, &status, &tag);
+  call->Finish(&response, &status, call.get());
   if (!queue.Next(&tag, &ok)) return absl::InternalError("the queue has shut down");
   const auto took = std::chrono::steady_clock::now() - start;
   HB_RETURN_IF_ERROR(channel.Explain(status));

@@ -56,6 +56,7 @@ requirements:
     # Hornbeam keeps each product on its calling thread through OpenMP, and another version may add
     # up in another order, which would change a network's bytes.
     - onednn 3.13.* omp_*
+    - libgomp
     # find_package(hornbeam) looks for these three.
     - nlohmann_json
     - tbb-devel

@@ -86,9 +86,11 @@ def submit(hornbeam, slurm_config):
     return lambda *args: Job(hornbeam, slurm_config, *args)
 
 
-@pytest.mark.parametrize("memory", ["--mem-per-cpu=256M", "--mem=1G"])
-def test_each_task_is_a_worker_with_its_share(submit, penguins, penguins_model, memory):
-    job = submit(f"--ntasks=2 --cpus-per-task=2 {memory}", "my model.hbm", *penguins)
+@pytest.mark.parametrize(
+    "shape", ["--ntasks=2 --mem-per-cpu=256M", "--nodes=1 --ntasks-per-node=2 --mem=1G"]
+)
+def test_each_task_is_a_worker_with_its_share(submit, penguins, penguins_model, shape):
+    job = submit(f"{shape} --cpus-per-task=2", "my model.hbm", *penguins)
     output = job.finish()
     assert (job.folder / "my model.hbm").read_bytes() == penguins_model
     started = re.findall(r"event=worker_started \S+ (\S+ \S+)", output)

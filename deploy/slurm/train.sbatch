@@ -43,7 +43,7 @@ make_credentials() (
 
 # Sets `connect` to the flags that reach it.
 start_coordinator() {
-  local log=$run/coordinator.log port=
+  local log=$run/coordinator.log port="" coordinator
   : >"$log"
   hornbeam coordinator --listen 0.0.0.0:0 --metrics off --state-dir "$run/state" \
     --token-file "$run/token" --tls-cert "$run/tls.crt" --tls-key "$run/tls.key" 2>>"$log" &
@@ -70,20 +70,22 @@ start_workers() {
   ((mebibytes == 0)) || flags+=(--memory "$((mebibytes * 3 / 4))MiB")
   srun --cpus-per-task="$threads" --no-kill --kill-on-bad-exit=0 --wait=0 --export=ALL \
     hornbeam worker "${connect[@]}" "${flags[@]}" &
+  workers=$!
 }
 
-# Without its coordinator a worker would wait for ever; Slurm ends it when this script ends.
-stop_coordinator() {
-  kill "$coordinator" 2>/dev/null || true
-  wait "$coordinator" || true
+# Without cgroups, Slurm loses track of the children of a script that has ended.
+stop_processes() {
+  jobs -pr | xargs -r kill 2>/dev/null || true
+  wait
 }
 
+trap stop_processes EXIT
 make_credentials
 start_coordinator
 if [[ ! -s $run/job ]]; then
   hornbeam train "$@" "${connect[@]}" --detach >"$run/job" || {
     status=$?
-    stop_coordinator
+    stop_processes
     rm -r "$run"
     exit "$status"
   }
@@ -95,5 +97,7 @@ fetch=$!
 wait -n || true
 ! kill -0 "$fetch" 2>/dev/null || fail "the coordinator or every worker has stopped; see $run"
 wait "$fetch"
-stop_coordinator
+# This reaches the workers but not this script. Killing srun would end the log with errors.
+if scancel --signal=TERM "$SLURM_JOB_ID"; then wait "$workers" || true; fi
+stop_processes
 rm -r "$run"

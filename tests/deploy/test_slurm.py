@@ -32,7 +32,7 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 
 @pytest.fixture(scope="module")
 def slurm_config(private_network, tmp_path_factory):
-    need("munged", "slurmctld", "slurmd", "sbatch")
+    need("munged", "slurmctld", "slurmd", "sbatch", "pgrep")
     folder = tmp_path_factory.mktemp("slurm")
     config = folder / "slurm.conf"
     config.write_text(CONFIG.format(host=socket.gethostname().partition(".")[0], folder=folder))
@@ -78,7 +78,12 @@ class Job:
         assert f"ExitCode={status}:0" in self.slurm("scontrol", "show", "job", self.id), (
             self.output()
         )
+        wait_for(lambda: not self.leftovers(), "the job's processes to end", 10)
         return self.output()
+
+    def leftovers(self):
+        """The running processes that were given this job's files."""
+        return attempt("pgrep", "-f", re.escape(f"{self.files}/")).stdout
 
 
 @pytest.fixture
@@ -95,6 +100,7 @@ def test_each_task_is_a_worker_with_its_share(submit, penguins, penguins_model, 
     assert (job.folder / "my model.hbm").read_bytes() == penguins_model
     started = re.findall(r"event=worker_started \S+ (\S+ \S+)", output)
     assert started == [f"threads=2 memory_bytes={384 * 2**20}"] * 2
+    assert output.count("event=draining") == 2 and "Killed" not in output
     assert not job.files.exists()
 
 

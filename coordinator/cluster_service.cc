@@ -125,7 +125,7 @@ class RemoteWorker final : public Duplex<grpc::ServerBidiReactor<v1::WorkRequest
         SendValue(message.fetch());
         return grpc::Status::OK;
       case v1::WorkRequest::kDrain:
-        scheduler_.Apply([&](Schedule& schedule) { schedule.DrainWorker(id_); });
+        scheduler_.Apply([&](TaskSchedule& schedule) { schedule.DrainWorker(id_); });
         return grpc::Status::OK;
       default:
         return Refuse(BadInput("a worker sent a message of an unknown kind"));
@@ -135,7 +135,7 @@ class RemoteWorker final : public Duplex<grpc::ServerBidiReactor<v1::WorkRequest
   grpc::Status Join(const v1::Hello& hello) {
     absl::StatusOr<WorkerProfile> profile = ToProfile(hello, peer_);
     if (!profile.ok()) return Refuse(profile.status());
-    scheduler_.Apply([&](Schedule& schedule) {
+    scheduler_.Apply([&](TaskSchedule& schedule) {
       id_ = schedule.AddWorker(*std::move(profile), self_);
       Queue([id = id_](v1::WorkResponse& message) { message.set_worker_id(id); });
     });
@@ -153,7 +153,7 @@ class RemoteWorker final : public Duplex<grpc::ServerBidiReactor<v1::WorkRequest
     } else {
       outcome.result = FromJobError(sent.error());
     }
-    scheduler_.Apply([&](Schedule& schedule) { schedule.Finish(id_, std::move(outcome)); });
+    scheduler_.Apply([&](TaskSchedule& schedule) { schedule.Finish(id_, std::move(outcome)); });
   }
 
   absl::StatusOr<std::shared_ptr<const std::string>> FindValue(const v1::ValueRequest& request) {
@@ -188,7 +188,7 @@ class RemoteWorker final : public Duplex<grpc::ServerBidiReactor<v1::WorkRequest
   }
 
   void OnLastRead(const grpc::Status&) override {
-    scheduler_.Apply([&](Schedule& schedule) { schedule.RemoveWorker(id_); });
+    scheduler_.Apply([&](TaskSchedule& schedule) { schedule.RemoveWorker(id_); });
   }
 
   void End(const grpc::Status& status) override { Finish(status); }
@@ -229,7 +229,7 @@ class ClusterService final
   absl::Status SendRows(const v1::ReadColumnRequest& request,
                         grpc::ServerWriter<v1::ReadColumnResponse>& writer) {
     const std::shared_ptr<const TableSource> table =
-        scheduler_.Read([&](const Schedule& s) { return s.FindTable(request.table_id()); });
+        scheduler_.Read([&](const TaskSchedule& s) { return s.FindTable(request.table_id()); });
     if (table == nullptr) return absl::CancelledError("no running job uses that table");
     if (request.column() < 0 || request.column() >= table->column_count() || request.begin() < 0 ||
         request.begin() > request.end() || request.end() > table->rows()) {

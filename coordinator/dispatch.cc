@@ -25,24 +25,24 @@ int AttemptsAhead(const WorkerInfo& worker) { return (worker.threads + 3) / 4; }
 
 }  // namespace
 
-bool Schedule::Suits(const WorkerInfo& worker, const Placement& placement) {
+bool TaskSchedule::Suits(const WorkerInfo& worker, const Placement& placement) {
   return worker.memory_bytes >= placement.memory_bytes &&
          placement.arithmetic.value_or(worker.arithmetic) == worker.arithmetic;
 }
 
-int Schedule::ThreadsFor(const Worker& worker, const OpenTask& task) {
+int TaskSchedule::ThreadsFor(const Worker& worker, const OpenTask& task) {
   const bool alone = task.placement.whole_worker || task.lost.size() >= kLossesBeforeIsolation;
   return alone ? worker.info().threads : 1;
 }
 
-bool Schedule::StartsAtOnce(const Worker& worker, const OpenTask& task) {
+bool TaskSchedule::StartsAtOnce(const Worker& worker, const OpenTask& task) {
   return worker.attempts_ahead == 0 &&
          worker.busy_threads + ThreadsFor(worker, task) <= worker.info().threads;
 }
 
 // A driver plans as if it had a worker's memory to itself, so runs share a worker only if their
 // needs add up to no more than it has. On one thread they take turns anyway.
-bool Schedule::FitsBesideOtherRuns(const Worker& worker, const Run& run, const OpenTask& task) {
+bool TaskSchedule::FitsBesideOtherRuns(const Worker& worker, const Run& run, const OpenTask& task) {
   if (ThreadsFor(worker, task) == worker.info().threads) return true;
   std::map<uint64_t, int64_t> needs = {{run.data->run, task.placement.memory_bytes}};
   for (const OpenAttempt& attempt : worker.attempts) {
@@ -53,7 +53,7 @@ bool Schedule::FitsBesideOtherRuns(const Worker& worker, const Run& run, const O
   return total <= worker.info().memory_bytes;
 }
 
-std::optional<TaskId> Schedule::FirstQueued(const Worker& worker, const Run& run) {
+std::optional<TaskId> TaskSchedule::FirstQueued(const Worker& worker, const Run& run) {
   std::optional<TaskId> first;
   if (const auto own = run.queues.find(worker.info().id); own != run.queues.end()) {
     first = *own->second.begin();
@@ -70,19 +70,19 @@ std::optional<TaskId> Schedule::FirstQueued(const Worker& worker, const Run& run
 // A run of short round trips has nothing queued between them, so a run of long tasks would slip in
 // each time and slow it a thousandfold. After such a wait it has its workers to itself for as long
 // as it can expect to wait for them again.
-void Schedule::GrantTurn(Run& run, const OpenAttempt& attempt, double seconds) const {
+void TaskSchedule::GrantTurn(Run& run, const OpenAttempt& attempt, double seconds) const {
   const double waited = now_ - attempt.sent - seconds;
   if (!attempt.behind_other_run || waited < kWaitWorthATurnSeconds) return;
   run.turn_end = std::max(run.turn_end, now_ + std::min(2 * waited, kLongestTurnSeconds));
 }
 
-bool Schedule::HasTurn(const Run& run, const Worker& worker) const {
+bool TaskSchedule::HasTurn(const Run& run, const Worker& worker) const {
   return now_ < run.turn_end && run.chosen_workers.contains(worker.info().id) &&
          (!run.tasks.empty() || now_ - run.last_finish < kTurnPatienceSeconds);
 }
 
 // The least served run goes first, counting what its attempts in flight are likely to use.
-std::optional<Schedule::Choice> Schedule::Choose(const Worker& worker) {
+std::optional<TaskSchedule::Choice> TaskSchedule::Choose(const Worker& worker) {
   const bool in_turn =
       std::ranges::any_of(runs_, [&](const auto& entry) { return HasTurn(entry.second, worker); });
   std::optional<Choice> best;
@@ -105,7 +105,7 @@ std::optional<Schedule::Choice> Schedule::Choose(const Worker& worker) {
 
 // Gives at most one task to each worker, the least busy first: one that starts at once or, if
 // `ahead`, one that waits there for a thread. Returns whether it gave any.
-bool Schedule::DealRound(bool ahead) {
+bool TaskSchedule::DealRound(bool ahead) {
   if (std::ranges::all_of(runs_, [](const auto& entry) { return entry.second.queues.empty(); })) {
     return false;
   }
@@ -134,14 +134,14 @@ bool Schedule::DealRound(bool ahead) {
   return dealt;
 }
 
-bool Schedule::IsOverdue(const Run& run, const OpenAttempt& attempt) const {
+bool TaskSchedule::IsOverdue(const Run& run, const OpenAttempt& attempt) const {
   return run.successes > 0 &&
          now_ - *attempt.started >
              kOverdueFactor * run.success_seconds / run.successes + kOverdueGraceSeconds;
 }
 
 // Idle threads take over the tasks that wait at busy workers, and repeat those that are overdue.
-void Schedule::Rebalance() {
+void TaskSchedule::Rebalance() {
   std::vector<Worker*> idle;
   for (auto& [id, worker] : workers_) {
     if (!worker.status.draining && worker.busy_threads < worker.info().threads) {
@@ -177,7 +177,7 @@ void Schedule::Rebalance() {
   }
 }
 
-void Schedule::Dispatch() {
+void TaskSchedule::Dispatch() {
   while (DealRound(/*ahead=*/false)) {
   }
   if (workers_.size() > 1) Rebalance();

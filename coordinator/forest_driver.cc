@@ -117,7 +117,7 @@ class Harvest {
   std::vector<v1::GrownTree> grown_;
   std::vector<bool> done_;
   int64_t finished_ = 0;
-  std::optional<OutOfBagVotes> votes_;
+  std::optional<OutOfBagTally> votes_;
   std::vector<int> unsaved_;
   size_t unsaved_bytes_ = 0;
   int checkpoints_ = 0;

@@ -59,22 +59,22 @@ JobRun::JobRun(Scheduler& scheduler, JobStore& store, JobRunOptions options)
               .table_id = options_.table_id,
               .table = options_.table,
               .fetch = [values = values_](std::string_view name) { return values->Get(name); }});
-  scheduler_.Apply([&](Schedule& schedule) { schedule.AddRun(std::move(data)); });
+  scheduler_.Apply([&](TaskSchedule& schedule) { schedule.AddRun(std::move(data)); });
 }
 
 JobRun::~JobRun() {
-  scheduler_.Apply([&](Schedule& schedule) { schedule.RemoveRun(id_); });
+  scheduler_.Apply([&](TaskSchedule& schedule) { schedule.RemoveRun(id_); });
 }
 
 void JobRun::Stop() {
-  scheduler_.Apply([&](Schedule& schedule) {
+  scheduler_.Apply([&](TaskSchedule& schedule) {
     schedule.FailRun(id_, absl::CancelledError("the job was stopped"));
   });
 }
 
 absl::StatusOr<std::vector<WorkerInfo>> JobRun::Workers() {
   while (true) {
-    if (scheduler_.Read([](const Schedule& s) { return s.UsableWorkers().empty(); })) {
+    if (scheduler_.Read([](const TaskSchedule& s) { return s.UsableWorkers().empty(); })) {
       must_gather_ = true;
     }
     HB_ASSIGN_OR_RETURN(std::vector<WorkerInfo> workers, scheduler_.PollWorkers(id_));
@@ -87,7 +87,7 @@ absl::StatusOr<std::vector<WorkerInfo>> JobRun::Workers() {
 
 TaskId JobRun::Submit(v1::Task task, const Placement& placement) {
   return scheduler_.Apply(
-      [&](Schedule& schedule) { return schedule.Submit(id_, std::move(task), placement); });
+      [&](TaskSchedule& schedule) { return schedule.Submit(id_, std::move(task), placement); });
 }
 
 absl::StatusOr<FinishedTask> JobRun::Next() {
@@ -98,7 +98,7 @@ absl::StatusOr<FinishedTask> JobRun::Next() {
       return *std::move(task);
     }
     SetWaitingReason(
-        scheduler_.Read([&](const Schedule& s) { return s.StatusOf(id_).waiting_reason; }));
+        scheduler_.Read([&](const TaskSchedule& s) { return s.StatusOf(id_).waiting_reason; }));
   }
 }
 
@@ -155,7 +155,7 @@ absl::Status JobRun::ForgetRestarts() {
 }
 
 double JobRun::task_seconds() const {
-  return scheduler_.Read([&](const Schedule& s) { return s.StatusOf(id_).task_seconds; });
+  return scheduler_.Read([&](const TaskSchedule& s) { return s.StatusOf(id_).task_seconds; });
 }
 
 void JobRun::Report(const Progress& progress) {

@@ -10,7 +10,7 @@ namespace hornbeam {
 namespace {
 
 std::vector<WorkerStatus> WorkersOf(const Scheduler& scheduler) {
-  return scheduler.Read([](const Schedule& schedule) { return schedule.Workers(); });
+  return scheduler.Read([](const TaskSchedule& schedule) { return schedule.Workers(); });
 }
 
 double SecondsSince(const google::protobuf::Timestamp& time) {
@@ -31,7 +31,7 @@ void AddWorkerGauges(const Scheduler& scheduler, Metrics& metrics) {
   ScrapedGauge(metrics, "hornbeam_assigned_tasks", "Tasks that workers have now.")
       .Add(open_attempts);
   ScrapedGauge(metrics, "hornbeam_queued_tasks", "Tasks that wait for a worker.")
-      .Add(scheduler.Read([](const Schedule& schedule) { return schedule.queued_tasks(); }));
+      .Add(scheduler.Read([](const TaskSchedule& schedule) { return schedule.queued_tasks(); }));
 }
 
 void AddJobGauges(const JobManager& jobs, Metrics& metrics) {

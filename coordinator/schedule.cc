@@ -20,7 +20,7 @@ bool IsPassing(const absl::Status& status) {
 
 }  // namespace
 
-WorkerId Schedule::AddWorker(WorkerProfile profile, std::shared_ptr<TaskSink> sink) {
+WorkerId TaskSchedule::AddWorker(WorkerProfile profile, std::shared_ptr<TaskSink> sink) {
   // A process that connects again was cut off, not killed by what it ran.
   const auto earlier = std::ranges::find_if(workers_, [&](const auto& entry) {
     return entry.second.status.profile.instance == profile.instance;
@@ -42,7 +42,7 @@ WorkerId Schedule::AddWorker(WorkerProfile profile, std::shared_ptr<TaskSink> si
   return id;
 }
 
-void Schedule::DrainWorker(WorkerId id) {
+void TaskSchedule::DrainWorker(WorkerId id) {
   const auto found = workers_.find(id);
   if (found == workers_.end() || found->second.status.draining) return;
   Worker& worker = found->second;
@@ -58,7 +58,7 @@ void Schedule::DrainWorker(WorkerId id) {
   if (worker.attempts.empty()) Call(worker).Dismiss();
 }
 
-void Schedule::RemoveWorker(WorkerId id) {
+void TaskSchedule::RemoveWorker(WorkerId id) {
   const auto node = workers_.extract(id);
   if (node.empty()) return;
   const Worker& worker = node.mapped();
@@ -74,7 +74,7 @@ void Schedule::RemoveWorker(WorkerId id) {
   for (const OpenAttempt& attempt : worker.attempts) LoseAttempt(worker, attempt);
 }
 
-void Schedule::LoseAttempt(const Worker& worker, const OpenAttempt& attempt) {
+void TaskSchedule::LoseAttempt(const Worker& worker, const OpenAttempt& attempt) {
   metrics_.CountTask(attempt.kind, TaskOutcome::kLost);
   const auto found = runs_.find(attempt.run);
   if (found == runs_.end()) return;
@@ -98,7 +98,7 @@ void Schedule::LoseAttempt(const Worker& worker, const OpenAttempt& attempt) {
   }
 }
 
-void Schedule::Finish(WorkerId id, Outcome outcome) {
+void TaskSchedule::Finish(WorkerId id, Outcome outcome) {
   const auto found = workers_.find(id);
   if (found == workers_.end()) return;
   Worker& worker = found->second;
@@ -135,7 +135,7 @@ void Schedule::Finish(WorkerId id, Outcome outcome) {
   Succeed(run, attempt.task, std::move(outcome));
 }
 
-void Schedule::Succeed(Run& run, TaskId id, Outcome outcome) {
+void TaskSchedule::Succeed(Run& run, TaskId id, Outcome outcome) {
   for (const WorkerId other : std::vector(run.tasks.at(id).workers)) {
     Recall(workers_.at(other), run, id);
   }
@@ -145,7 +145,7 @@ void Schedule::Succeed(Run& run, TaskId id, Outcome outcome) {
   run.finished.push_back({id, *std::move(outcome.result)});
 }
 
-void Schedule::RetryOrFail(Run& run, TaskId id, const absl::Status& status) {
+void TaskSchedule::RetryOrFail(Run& run, TaskId id, const absl::Status& status) {
   OpenTask& task = run.tasks.at(id);
   if (!IsPassing(status)) return FailRun(run.data->run, status);
   if (++task.retries > kMaxRetries) {
@@ -157,14 +157,14 @@ void Schedule::RetryOrFail(Run& run, TaskId id, const absl::Status& status) {
   Enqueue(run, id);
 }
 
-void Schedule::AddRun(std::shared_ptr<const RunData> data) {
+void TaskSchedule::AddRun(std::shared_ptr<const RunData> data) {
   double least = runs_.empty() ? 0 : std::numeric_limits<double>::max();
   for (const auto& [id, run] : runs_) least = std::min(least, run.service);
   const uint64_t id = data->run;
   runs_[id] = {.data = std::move(data), .service = least};
 }
 
-void Schedule::FailRun(uint64_t id, absl::Status reason) {
+void TaskSchedule::FailRun(uint64_t id, absl::Status reason) {
   const auto found = runs_.find(id);
   if (found == runs_.end() || !found->second.failure.ok()) return;
   Run& run = found->second;
@@ -177,7 +177,7 @@ void Schedule::FailRun(uint64_t id, absl::Status reason) {
   run.queues.clear();
 }
 
-void Schedule::RemoveRun(uint64_t id) {
+void TaskSchedule::RemoveRun(uint64_t id) {
   FailRun(id, absl::CancelledError());
   runs_.erase(id);
   for (auto& [worker_id, worker] : workers_) {
@@ -185,7 +185,7 @@ void Schedule::RemoveRun(uint64_t id) {
   }
 }
 
-TaskId Schedule::Submit(uint64_t run_id, v1::Task task, const Placement& placement) {
+TaskId TaskSchedule::Submit(uint64_t run_id, v1::Task task, const Placement& placement) {
   const TaskId id = ++last_task_;
   Run& run = runs_.at(run_id);
   if (!run.failure.ok()) return id;
@@ -194,7 +194,7 @@ TaskId Schedule::Submit(uint64_t run_id, v1::Task task, const Placement& placeme
   return id;
 }
 
-void Schedule::Enqueue(Run& run, TaskId id) {
+void TaskSchedule::Enqueue(Run& run, TaskId id) {
   Placement& placement = run.tasks.at(id).placement;
   if (placement.worker) {
     const auto found = workers_.find(*placement.worker);
@@ -208,7 +208,7 @@ void Schedule::Enqueue(Run& run, TaskId id) {
   run.queues[placement.worker.value_or(kAnyWorker)].insert(id);
 }
 
-void Schedule::Unpin(WorkerId id) {
+void TaskSchedule::Unpin(WorkerId id) {
   for (auto& [run_id, run] : runs_) {
     run.chosen_workers.erase(id);
     const auto node = run.queues.extract(id);
@@ -217,12 +217,12 @@ void Schedule::Unpin(WorkerId id) {
   }
 }
 
-TaskSink& Schedule::Call(Worker& worker) {
+TaskSink& TaskSchedule::Call(Worker& worker) {
   if (std::ranges::find(called_, worker.sink) == called_.end()) called_.push_back(worker.sink);
   return *worker.sink;
 }
 
-void Schedule::Send(Worker& worker, Run& run, TaskId id) {
+void TaskSchedule::Send(Worker& worker, Run& run, TaskId id) {
   OpenTask& task = run.tasks.at(id);
   const OpenAttempt attempt = {
       .id = ++last_attempt_,
@@ -242,7 +242,7 @@ void Schedule::Send(Worker& worker, Run& run, TaskId id) {
   Call(worker).Start({attempt.id, run.data, task.task, attempt.threads > 1, attempt.memory_bytes});
 }
 
-void Schedule::Recall(Worker& worker, Run& run, TaskId id) {
+void TaskSchedule::Recall(Worker& worker, Run& run, TaskId id) {
   std::erase(run.tasks.at(id).workers, worker.info().id);
   for (OpenAttempt& attempt : worker.attempts) {
     if (attempt.task != id || attempt.recalled) continue;
@@ -253,7 +253,7 @@ void Schedule::Recall(Worker& worker, Run& run, TaskId id) {
 }
 
 // Follows the rule by which a TaskRunner starts its attempts.
-void Schedule::Recount(Worker& worker) const {
+void TaskSchedule::Recount(Worker& worker) const {
   worker.busy_threads = 0;
   worker.attempts_ahead = 0;
   for (OpenAttempt& attempt : worker.attempts) {
@@ -271,7 +271,7 @@ void Schedule::Recount(Worker& worker) const {
   worker.status.open_attempts = static_cast<int>(worker.attempts.size());
 }
 
-RunStatus Schedule::StatusOf(uint64_t run_id) const {
+RunStatus TaskSchedule::StatusOf(uint64_t run_id) const {
   const Run& run = runs_.at(run_id);
   RunStatus status = {.task_seconds = run.task_seconds};
   const auto queue = run.queues.find(kAnyWorker);
@@ -296,14 +296,14 @@ RunStatus Schedule::StatusOf(uint64_t run_id) const {
   return status;
 }
 
-std::vector<WorkerStatus> Schedule::Workers() const {
+std::vector<WorkerStatus> TaskSchedule::Workers() const {
   std::vector<WorkerStatus> all;
   all.reserve(workers_.size());
   for (const auto& [id, worker] : workers_) all.push_back(worker.status);
   return all;
 }
 
-std::vector<WorkerInfo> Schedule::UsableWorkers() const {
+std::vector<WorkerInfo> TaskSchedule::UsableWorkers() const {
   std::vector<WorkerInfo> usable;
   for (const auto& [id, worker] : workers_) {
     if (!worker.status.draining) usable.push_back(worker.info());
@@ -311,7 +311,7 @@ std::vector<WorkerInfo> Schedule::UsableWorkers() const {
   return usable;
 }
 
-size_t Schedule::queued_tasks() const {
+size_t TaskSchedule::queued_tasks() const {
   size_t count = 0;
   for (const auto& [id, run] : runs_) {
     for (const auto& [worker, queue] : run.queues) count += queue.size();
@@ -319,7 +319,7 @@ size_t Schedule::queued_tasks() const {
   return count;
 }
 
-std::shared_ptr<const TableSource> Schedule::FindTable(std::string_view id) const {
+std::shared_ptr<const TableSource> TaskSchedule::FindTable(std::string_view id) const {
   for (const auto& [run_id, run] : runs_) {
     if (run.data->table_id == id) return run.data->table;
   }

@@ -50,12 +50,12 @@ struct RunStatus {
 
 inline constexpr char kNoWorkers[] = "no worker is connected";
 
-class Schedule {
+class TaskSchedule {
  public:
   // Seconds on a steady clock.
   using Time = double;
 
-  explicit Schedule(CoordinatorMetrics& metrics) : metrics_(metrics) {}
+  explicit TaskSchedule(CoordinatorMetrics& metrics) : metrics_(metrics) {}
 
   void set_time(Time now) { now_ = now; }
 

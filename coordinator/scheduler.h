@@ -1,4 +1,4 @@
-// The worker pool: a Schedule behind a lock.
+// The worker pool: a TaskSchedule behind a lock.
 #pragma once
 
 #include <memory>
@@ -48,7 +48,7 @@ class Scheduler {
   };
 
   mutable absl::Mutex mutex_;
-  Schedule schedule_;
+  TaskSchedule schedule_;
 };
 
 }  // namespace hornbeam

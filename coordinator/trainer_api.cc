@@ -249,7 +249,7 @@ absl::Status TrainerApi::Predict(const v1::PredictRequest& request, v1::PredictR
 absl::Status TrainerApi::GetStatus(const v1::GetStatusRequest&, v1::GetStatusResponse& response) {
   response.set_protocol_version(kProtocolVersion);
   for (const WorkerStatus& worker :
-       scheduler_.Read([](const Schedule& s) { return s.Workers(); })) {
+       scheduler_.Read([](const TaskSchedule& s) { return s.Workers(); })) {
     *response.add_workers() = ToReport(worker);
   }
   jobs_.ForEach([&](const v1::Job& job) {

@@ -91,10 +91,10 @@ void Cache::Trim() {
   }
 }
 
-void Cache::LimitOthers(User user, int64_t allowed_bytes) {
+bool Cache::LimitOthers(User user, int64_t allowed_bytes) {
   Dropped dropped;
   absl::MutexLock lock(mutex_);
-  if (bytes_ <= allowed_bytes) return;
+  if (bytes_ <= allowed_bytes) return false;
   int64_t others = 0;
   for (const Slot* slot : by_use_) others += slot->user == user ? 0 : slot->made->bytes;
   for (auto next = by_use_.begin(); others > allowed_bytes && next != by_use_.end();) {
@@ -103,6 +103,7 @@ void Cache::LimitOthers(User user, int64_t allowed_bytes) {
     others -= slot.made->bytes;
     Remove(slot, dropped);
   }
+  return !dropped.empty();
 }
 
 void Cache::Remove(Slot& slot, Dropped& dropped) {

@@ -53,8 +53,9 @@ class Cache {
   // Drops what was held when the cache went over its limit and has been let go since.
   void Trim();
   // Drops values that others used last, until those left take no more than `allowed_bytes`. A
-  // value's size is known only once it is made, which is too late to make room for it.
-  void LimitOthers(User user, int64_t allowed_bytes);
+  // value's size is known only once it is made, which is too late to make room for it. Returns
+  // whether any went.
+  bool LimitOthers(User user, int64_t allowed_bytes);
 
  private:
   // Values are freed after the mutex is released.

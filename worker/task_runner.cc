@@ -1,5 +1,7 @@
 #include "worker/task_runner.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
 #include <exception>
@@ -153,7 +155,10 @@ void TaskRunner::Flush() {
 
 void TaskRunner::Execute(std::shared_ptr<Work> work) {
   const auto start = std::chrono::steady_clock::now();
-  cache_.LimitOthers(work->user(), options_.memory_bytes - work->attempt().memory_bytes);
+  if (cache_.LimitOthers(work->user(), options_.memory_bytes - work->attempt().memory_bytes)) {
+    // Small values leave holes that malloc keeps, and that this task's large ones could not use.
+    malloc_trim(0);
+  }
   Outcome outcome;
   try {
     outcome.result = options_.run(*work->attempt().task, *work);

@@ -18,15 +18,15 @@ LocalWorker::LocalWorker(Scheduler& scheduler, bool alone) : scheduler_(schedule
       .threads = info.threads,
       .memory_bytes = info.memory_bytes,
       .report = [this](const v1::Task&, Outcome outcome) {
-        scheduler_.Apply([&](Schedule& schedule) { schedule.Finish(id_, std::move(outcome)); });
+        scheduler_.Apply([&](TaskSchedule& schedule) { schedule.Finish(id_, std::move(outcome)); });
       }});
-  scheduler_.Apply([&](Schedule& schedule) {
+  scheduler_.Apply([&](TaskSchedule& schedule) {
     id_ = schedule.AddWorker({.info = info, .instance = RandomId(), .name = "in-process"}, runner_);
   });
 }
 
 LocalWorker::~LocalWorker() {
-  scheduler_.Apply([&](Schedule& schedule) {
+  scheduler_.Apply([&](TaskSchedule& schedule) {
     schedule.DrainWorker(id_);
     schedule.RemoveWorker(id_);
   });

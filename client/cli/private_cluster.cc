@@ -102,7 +102,7 @@ class PrivateCluster final : public EmbeddedTrainer::Crew {
 
   size_t Joined() const {
     return scheduler_.Read(
-        [](const Schedule& schedule) { return schedule.UsableWorkers().size(); });
+        [](const TaskSchedule& schedule) { return schedule.UsableWorkers().size(); });
   }
 
   absl::Status Spawn(Child& child) {

@@ -15,7 +15,7 @@ constexpr double kWholeVote = int64_t{1} << kVoteBits;
 
 }  // namespace
 
-OutOfBagVotes::OutOfBagVotes(const Column& target, int classes)
+OutOfBagTally::OutOfBagTally(const Column& target, int classes)
     : classes_(classes),
       rows_(target.size()),
       sample_(rows_, classes),
@@ -31,7 +31,7 @@ OutOfBagVotes::OutOfBagVotes(const Column& target, int classes)
   if (farthest > 0) exponent_ = kVoteBits - 1 - std::ilogb(farthest);
 }
 
-absl::Status OutOfBagVotes::Add(const v1::GrownTree& grown) {
+absl::Status OutOfBagTally::Add(const v1::GrownTree& grown) {
   const v1::Tree& tree = grown.tree();
   const auto& counts = grown.left_out_count();
   if (counts.size() != tree.rows_size() ||
@@ -63,7 +63,7 @@ absl::Status OutOfBagVotes::Add(const v1::GrownTree& grown) {
   return absl::OkStatus();
 }
 
-void OutOfBagVotes::Finish(std::vector<uint32_t>& rows, std::vector<double>& votes) const {
+void OutOfBagTally::Finish(std::vector<uint32_t>& rows, std::vector<double>& votes) const {
   for (size_t group = 0; group * width_ < sums_.size(); ++group) {
     const int64_t* const sums = &sums_[group * width_];
     const auto trees = static_cast<double>(sums[0]);

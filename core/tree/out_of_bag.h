@@ -12,9 +12,9 @@
 namespace hornbeam {
 
 // Votes are fixed-point integers, so the trees may come in any order.
-class OutOfBagVotes {
+class OutOfBagTally {
  public:
-  OutOfBagVotes(const Column& target, int classes);
+  OutOfBagTally(const Column& target, int classes);
 
   // The tree must have passed ValidateTree.
   absl::Status Add(const v1::GrownTree& grown);

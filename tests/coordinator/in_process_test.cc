@@ -22,19 +22,19 @@ class MortalWorker {
       : scheduler_(scheduler) {
     constexpr int64_t kMemory = 1 << 30;
     const auto report = [this, &reports](const v1::Task&, Outcome outcome) {
-      scheduler_.Apply([&](Schedule& schedule) { schedule.Finish(id_, std::move(outcome)); });
+      scheduler_.Apply([&](TaskSchedule& schedule) { schedule.Finish(id_, std::move(outcome)); });
       ++reports;
     };
     runner_ = std::make_shared<TaskRunner>(
         TaskRunnerOptions{.threads = threads, .memory_bytes = kMemory, .report = report});
-    scheduler_.Apply([&](Schedule& schedule) {
+    scheduler_.Apply([&](TaskSchedule& schedule) {
       id_ = schedule.AddWorker(
           {.info = {.threads = threads, .memory_bytes = kMemory}, .instance = RandomId()}, runner_);
     });
   }
 
   ~MortalWorker() {
-    scheduler_.Apply([&](Schedule& schedule) { schedule.RemoveWorker(id_); });
+    scheduler_.Apply([&](TaskSchedule& schedule) { schedule.RemoveWorker(id_); });
     runner_->Stop();
   }
 

@@ -66,7 +66,7 @@ class ScheduleTest : public testing::Test {
   }
 
   CoordinatorMetrics metrics_;
-  Schedule schedule_{metrics_};
+  TaskSchedule schedule_{metrics_};
   std::list<std::shared_ptr<RecordingSink>> sinks_;
   double now_ = 0;
 };

@@ -94,11 +94,12 @@ class Service {
   Service() {
     constexpr int64_t kMemory = 1 << 30;
     const auto report = [this](const v1::Task&, Outcome outcome) {
-      scheduler_.Apply([&](Schedule& schedule) { schedule.Finish(worker_, std::move(outcome)); });
+      scheduler_.Apply(
+          [&](TaskSchedule& schedule) { schedule.Finish(worker_, std::move(outcome)); });
     };
     const auto runner =
         std::make_shared<TaskRunner>(TaskRunnerOptions{.memory_bytes = kMemory, .report = report});
-    scheduler_.Apply([&](Schedule& schedule) {
+    scheduler_.Apply([&](TaskSchedule& schedule) {
       worker_ = schedule.AddWorker({.info = {.memory_bytes = kMemory}}, runner);
     });
   }

@@ -136,11 +136,11 @@ TEST(ForestPredictor, StoppingEarlyKeepsTheLeadingClass) {
   EXPECT_GT(stopped, 0);
 }
 
-TEST(OutOfBagVotes, AreTheVotesOfTheTreesThatLeftARowOut) {
+TEST(OutOfBagTally, AreTheVotesOfTheTreesThatLeftARowOut) {
   for (uint64_t seed = 0; seed < 80 && !HasFailure(); ++seed) {
     RandomGrowth growth(seed);
     const std::vector<v1::GrownTree> grown = GrowSome(growth, 4);
-    OutOfBagVotes collected(growth.columns[growth.table->target_column()], growth.targets->classes);
+    OutOfBagTally collected(growth.columns[growth.table->target_column()], growth.targets->classes);
     std::vector<TreeIndex> indices;
     std::vector<std::set<uint32_t>> drawn(grown.size());
     for (const v1::GrownTree& each : grown) {

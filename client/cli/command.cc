@@ -75,7 +75,7 @@ absl::Status CommandLine::UsageError(const CLI::ParseError& error) const {
   }
   if (const std::string choices = CommandNames(*command); !choices.empty()) {
     if (extras.empty()) return BadInput(name, " needs one of the commands ", choices, help);
-    return BadInput(name, " has no command '", extras.front(), "'; it has ", choices);
+    return BadInput(name, " has no command '", extras.front(), "'; it has ", choices, help);
   }
   return BadInput(absl::StripTrailingAsciiWhitespace(error.what()), help);
 }

@@ -9,6 +9,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/decision.h"
 #include "client/cli/evaluation_output.h"
+#include "client/cli/progress.h"
 #include "client/cli/read_flags.h"
 #include "client/cli/training_flags.h"
 #include "client/report/figures.h"
@@ -83,15 +84,22 @@ class Evaluator {
       Notice("this is the model's validation table, which pruning or early stopping may have seen");
     }
     if (rule_.positive) findings.positive = evaluation_.positive().Report();
-    if (importance_) {
-      const v1::Metric metric = MetricOrDefault(flags_.metric, predictor_.classes());
-      findings.importances = {metric, importance_->rows(),
-                              importance_->Measure(predictor_, metric)};
-    }
+    if (importance_) findings.importances = MeasureImportances();
     return flags_.json ? PrintJson(EvaluationJson(findings)) : Print(EvaluationText(findings));
   }
 
  private:
+  Importances MeasureImportances() const {
+    ProgressDisplay display;
+    const int columns = schema_.features_size();
+    const auto show = [&](size_t done) {
+      display.Show(1.0 * done / columns,
+                   absl::StrCat(Count(done), "/", Count(columns), " columns"));
+    };
+    const v1::Metric metric = MetricOrDefault(flags_.metric, predictor_.classes());
+    return {metric, importance_->rows(), importance_->Measure(predictor_, metric, show)};
+  }
+
   // Takes the rows with no usable target out of the features, and returns the others' targets.
   std::vector<double> KeepLabelled(Batch& batch) {
     const double classes = predictor_.classes();

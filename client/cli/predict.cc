@@ -71,6 +71,7 @@ absl::StatusOr<std::unique_ptr<TableWriter>> OpenOutput(const PredictFlags& flag
                                                         const v1::ColumnSpec& target) {
   using Kind = OutputColumn::Kind;
   std::vector<OutputColumn> columns;
+  columns.reserve(flags.batches.keep.size() + 1);
   for (const std::string& name : flags.batches.keep) columns.push_back({name, Kind::kText});
   columns.push_back({"prediction",
                      target.levels().empty() ? Kind::kNumber : Kind::kLabel,
@@ -90,6 +91,7 @@ absl::StatusOr<std::unique_ptr<TableWriter>> OpenOutput(const PredictFlags& flag
 std::vector<OutputValues> PredictBatch(const PredictFlags& flags, const Predictor& predictor,
                                        const DecisionRule& rule, const Batch& batch) {
   std::vector<OutputValues> values;
+  values.reserve(batch.kept.size() + 1);
   for (const TextColumn& kept : batch.kept) values.emplace_back(&kept);
 
   std::vector<double> predictions = flags.probabilities || rule.threshold

@@ -47,11 +47,11 @@ std::string UnusedName(const TrainFlags& flags) {
 
 absl::StatusOr<std::string> Save(const TrainFlags& flags, const v1::Model& model) {
   while (true) {
-    const std::string path = flags.output.value_or(UnusedName(flags));
+    std::string path = flags.output.value_or(UnusedName(flags));
     // A power cut must not take the old model and the new one both.
     std::error_code unreadable;
     const bool sync = std::filesystem::exists(path, unreadable);
-    const absl::Status saved =
+    absl::Status saved =
         SaveModel(model, path, {.sync = sync, .replace = flags.output.has_value()});
     if (saved.ok()) return path;
     // Another run can take the name in between.

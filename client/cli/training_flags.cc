@@ -9,19 +9,11 @@
 namespace hornbeam {
 namespace {
 
-// Lists the flags that are added while it lives under one heading of --help.
-class HelpGroup {
- public:
-  HelpGroup(CLI::App& command, const std::string& heading)
-      : command_(command), previous_(command.option_defaults()->get_group()) {
-    command.option_defaults()->group(heading);
-  }
-  ~HelpGroup() { command_.option_defaults()->group(previous_); }
-
- private:
-  CLI::App& command_;
-  const std::string previous_;
-};
+// Lists the flags from the `first`th on under one heading of --help.
+void GroupSince(CLI::App& command, size_t first, const std::string& heading) {
+  const std::vector<CLI::Option*> flags = command.get_options();
+  for (size_t i = first; i < flags.size(); ++i) flags[i]->group(heading);
+}
 
 void AddRowFlags(CLI::App& command, v1::TrainOptions& options) {
   AddChoice(command, "--class-weight", "Weigh rows so that every class counts the same",
@@ -37,7 +29,7 @@ void AddRowFlags(CLI::App& command, v1::TrainOptions& options) {
 }
 
 void AddPruneFlags(CLI::App& command, v1::TrainOptions& options) {
-  const HelpGroup group(command, "Tree");
+  const size_t first = command.get_options().size();
   AddChoice(command, "--prune", "How to cut the tree back (auto: if rows are held out)",
             {{"auto", v1::PRUNING_UNSPECIFIED},
              {"none", v1::PRUNING_NONE},
@@ -46,18 +38,20 @@ void AddPruneFlags(CLI::App& command, v1::TrainOptions& options) {
             [&](int way) { options.mutable_prune()->set_method(static_cast<v1::Pruning>(way)); });
   AddNumber(command, "--ccp-alpha", "The price of a leaf (chosen on validation rows)",
             [&](double alpha) { options.mutable_prune()->set_ccp_alpha(alpha); });
+  GroupSince(command, first, "Tree");
 }
 
 void AddForestFlags(CLI::App& command, v1::TrainOptions& options) {
-  const HelpGroup group(command, "Forest");
+  const size_t first = command.get_options().size();
   AddInteger(command, "--trees", "How many trees to grow (100)",
              [&](int count) { options.mutable_forest()->set_trees(count); });
   AddInteger(command, "--max-features", "How many columns each node tries",
              [&](int count) { options.mutable_forest()->set_max_features(count); });
+  GroupSince(command, first, "Forest");
 }
 
 void AddNetworkFlags(CLI::App& command, v1::TrainOptions& options) {
-  const HelpGroup group(command, "MLP and hybrid");
+  const size_t first = command.get_options().size();
   const auto network = [&options] { return options.mutable_network(); };
   const auto set_hidden = [=](const std::string& widths) {
     for (const std::string_view width : absl::StrSplit(widths, ',')) {
@@ -93,6 +87,7 @@ void AddNetworkFlags(CLI::App& command, v1::TrainOptions& options) {
              [=](int epochs) { network()->set_epochs(epochs); });
   AddInteger(command, "--patience", "Stop after this many epochs with no gain; 0 never stops early",
              [=](int epochs) { network()->set_patience(epochs); });
+  GroupSince(command, first, "MLP and hybrid");
 }
 
 }  // namespace
@@ -114,7 +109,7 @@ Choices MetricChoices() {
 }
 
 void AddGrowthFlags(CLI::App& command, v1::TrainOptions& options) {
-  const HelpGroup group(command, "Tree, forest and hybrid");
+  const size_t first = command.get_options().size();
   const auto tree = [&options] { return options.mutable_tree(); };
   AddChoice(command, "--criterion", "How a split is scored (gini or squared-error)",
             {{"gini", v1::CRITERION_GINI},
@@ -135,6 +130,7 @@ void AddGrowthFlags(CLI::App& command, v1::TrainOptions& options) {
              [=](int rows) { tree()->set_min_samples_leaf(rows); });
   AddNumber(command, "--min-gain", "The least fall in impurity that a split must bring",
             [=](double gain) { tree()->set_min_gain(gain); });
+  GroupSince(command, first, "Tree, forest and hybrid");
 }
 
 void AddTrainingFlags(CLI::App& command, TrainingFlags& flags) {

@@ -34,7 +34,7 @@ Value DenseInputs(Graph& graph, const v1::Model& model, std::span<const Value> c
   const Value limited =
       graph.Op("Min", {graph.Op("Max", {scaled, graph.Op("Neg", {limit})}), limit});
   // An infinity in a column that was constant is NaN here too, and that column's mean is 0.
-  const Value inputs = graph.Cast<float>(
+  Value inputs = graph.Cast<float>(
       graph.Op("Where", {graph.Op("IsNaN", {scaled}), graph.Constant(means), limited}));
   if (flagged.empty()) return inputs;
   return graph.SideBySide(

@@ -58,7 +58,7 @@ absl::Status CheckAgainstTable(const v1::TableInfo& table, const v1::TrainOption
     return BadInput("give --validation or --validation-fraction, not both");
   }
   if (const int64_t rows = table.rows() - table.validation_rows(); options.folds() > rows) {
-    return BadInput("--folds ", options.folds(), " is more than the table's ", rows, " rows");
+    return BadInput("--folds ", options.folds(), " is more than the number of rows, ", rows);
   }
   return absl::OkStatus();
 }

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "absl/synchronization/mutex.h"
 #include "core/model/scores.h"
 #include "core/util/parallel.h"
 #include "core/util/random.h"
@@ -13,8 +14,11 @@
 namespace hornbeam {
 namespace {
 
-// The sample and the number of shuffles are sized to predict about this many rows in all.
-constexpr size_t kPredictions = 1'000'000;
+// How many rows to predict for each column, over all its shuffles: about a million in all, and
+// fewer where rows are so wide that reading them is most of the cost.
+size_t RowsPerColumn(size_t columns) {
+  return std::min<size_t>(1'000'000 / columns, 2'000'000'000 / columns / columns);
+}
 
 }  // namespace
 
@@ -37,7 +41,7 @@ Column PermutationImportance::Cells::ToColumn() const {
 
 PermutationImportance::PermutationImportance(const v1::Schema& schema, uint64_t seed)
     : seed_(DeriveKey(seed, Purpose::kImportance)),
-      capacity_(std::clamp<size_t>(kPredictions / 2 / schema.features_size(), 500, 20'000)) {
+      capacity_(std::clamp<size_t>(RowsPerColumn(schema.features_size()) / 2, 100, 20'000)) {
   for (const v1::ColumnSpec& spec : schema.features()) features_.push_back({.type = spec.type()});
 }
 
@@ -58,18 +62,21 @@ void PermutationImportance::Add(std::span<const Column> features, std::span<cons
   });
 }
 
-std::vector<ColumnImportance> PermutationImportance::Measure(const Predictor& predictor,
-                                                             v1::Metric metric) const {
+std::vector<ColumnImportance> PermutationImportance::Measure(
+    const Predictor& predictor, v1::Metric metric, absl::FunctionRef<void(size_t)> progress) const {
   std::vector<Column> features;
+  features.reserve(features_.size());
   for (const Cells& cells : features_) features.push_back(cells.ToColumn());
   const auto loss = [&](std::span<const Column> columns) {
     const double score = Score(metric, {predictor.classes(), predictor.Predict(columns), targets_});
     return HigherIsBetter(metric) ? -score : score;
   };
   const double intact = loss(features);
-  const size_t shuffles = std::clamp<size_t>(kPredictions / (rows() * features.size() + 1), 2, 10);
+  const size_t shuffles = std::clamp<size_t>(RowsPerColumn(features.size()) / rows(), 2, 10);
 
   std::vector<ColumnImportance> importances(features.size());
+  absl::Mutex mutex;
+  size_t done = 0;
   ParallelFor(features.size(), [&](size_t column) {
     std::vector<Column> shuffled = features;
     std::vector<uint32_t> order(rows());
@@ -82,6 +89,8 @@ std::vector<ColumnImportance> PermutationImportance::Measure(const Predictor& pr
     }
     const Spread spread = SpreadOf(harms);
     importances[column] = {static_cast<int>(column), spread.mean, spread.deviation};
+    const absl::MutexLock lock(mutex);
+    progress(++done);
   });
   std::ranges::stable_sort(importances, [](const auto& a, const auto& b) {
     return IsBetter(v1::METRIC_ACCURACY, a.importance, b.importance);

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/model/predictor.h"
 #include "core/table/column.h"
 
@@ -28,8 +29,10 @@ class PermutationImportance {
   // How many rows are in the sample.
   size_t rows() const { return targets_.size(); }
 
-  // The most important first.
-  std::vector<ColumnImportance> Measure(const Predictor& predictor, v1::Metric metric) const;
+  // The most important first. Requires rows. `progress` hears how many columns are done, from one
+  // thread at a time.
+  std::vector<ColumnImportance> Measure(const Predictor& predictor, v1::Metric metric,
+                                        absl::FunctionRef<void(size_t)> progress) const;
 
  private:
   // A number's bits, or an integer or a code, so that nothing is rounded.

@@ -210,12 +210,13 @@ void Scorer::AddRegressed(const Outcomes& outcomes) {
   for (size_t row = 0; row < outcomes.targets.size(); ++row) {
     const double weight = outcomes.weight(row);
     if (weight <= 0) continue;
-    const double error = outcomes.predictions[row] - outcomes.targets[row];
-    absolute_error_ += weight * std::abs(error);
+    const double target = outcomes.targets[row] / 2;
+    const double error = outcomes.predictions[row] / 2 - target;
+    const double share = weight / (weight_ + weight);
+    absolute_error_ += (std::abs(error) - absolute_error_) * share;
     squared_error_.Add(error, weight);
     // Welford's update, which stays accurate when the mean is far larger than the spread.
-    const double deviation = outcomes.targets[row] - target_mean_;
-    const double share = weight / (weight_ + weight);
+    const double deviation = target - target_mean_;
     target_spread_.Add(deviation, weight_ * share);
     target_mean_ += deviation * share;
     weight_ += weight;
@@ -244,8 +245,8 @@ v1::Scores Scorer::Result() {
   const double rmse = squared_error_.scale * std::sqrt(squared_error_.sum / weight_);
   const double spread = target_spread_.scale * std::sqrt(target_spread_.sum / weight_);
   const double r2 = 1 - (rmse / spread) * (rmse / spread);
-  if (std::isfinite(rmse)) scores.set_rmse(rmse);
-  if (std::isfinite(absolute_error_)) scores.set_mae(absolute_error_ / weight_);
+  if (std::isfinite(2 * rmse)) scores.set_rmse(2 * rmse);
+  if (std::isfinite(2 * absolute_error_)) scores.set_mae(2 * absolute_error_);
   if (std::isfinite(r2)) scores.set_r2(r2);
   return scores;
 }

@@ -117,7 +117,8 @@ class Scorer {
   double log_loss_ = 0;
   // For the last classes: two classes need only the second's.
   std::vector<Ranking> rankings_;
-  double absolute_error_ = 0;
+  // These are of halved values, whose differences cannot overflow.
+  double absolute_error_ = 0;  // The mean.
   SumOfSquares squared_error_;
   double target_mean_ = 0;
   SumOfSquares target_spread_;

@@ -35,6 +35,9 @@ struct Truth {
     HB_ASSIGN_OR_RETURN(truth.targets, ReadNumbers(table, table.target_column(), rows));
     if (table.info().weighted()) {
       HB_ASSIGN_OR_RETURN(truth.weights, ReadNumbers(table, table.weight_column(), rows));
+      // Only their ratios matter, and near 1 their sums and products stay in range.
+      const int exponent = std::ilogb(std::ranges::max(truth.weights));
+      for (double& weight : truth.weights) weight = std::ldexp(weight, -exponent);
     }
     return truth;
   }

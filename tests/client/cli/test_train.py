@@ -131,3 +131,12 @@ def test_a_terminal_gets_a_bar_that_is_then_erased(hornbeam, penguins):
     assert "[################] 100/100 trees" in shown
     os.close(ours)
     os.close(theirs)
+
+
+def test_the_scale_of_weights_does_not_change_the_scores(hornbeam, tmp_path):
+    scores = []
+    for scale in (1, 2.0**1020, 2.0**-1000):
+        rows = [(x / 7, (x % 3 + 1) * scale, "ab"[x % 5 < 2]) for x in range(80)]
+        table = write_csv(tmp_path / "t.csv", "xwy", rows)
+        scores.append(hornbeam.json("train", table, "--target", "y", "--weight", "w")["scores"])
+    assert scores[0] == scores[1] == scores[2] and scores[0]["auc"] is not None

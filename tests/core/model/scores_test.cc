@@ -90,6 +90,11 @@ TEST(ScoresTest, RegressionScoresHoldAtAnyScale) {
   }
 }
 
+TEST(ScoresTest, AnErrorMayBeLargerThanAnyDouble) {
+  const Rows rows{0, {1.5e308, 0, 0, 0}, {-1.5e308, 0, 0, 0}};
+  EXPECT_DOUBLE_EQ(Score(v1::METRIC_RMSE, rows.outcomes()), 1.5e308);
+}
+
 TEST(ScoresTest, UndefinedIsNotZero) {
   EXPECT_TRUE(std::isnan(Score(v1::METRIC_RMSE, {})));
   EXPECT_TRUE(std::isnan(Score(v1::METRIC_AUC, Rows{2, {0.2, 0.8}, {1}}.outcomes())));

@@ -1,6 +1,7 @@
 #include "core/model/scores.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -66,8 +67,10 @@ std::optional<double> MetricValue(v1::Metric metric, const v1::Scores& scores) {
 
 Spread SpreadOf(std::span<const double> values) {
   Spread spread;
-  for (const double value : values) spread.mean += value;
-  spread.mean /= values.size();
+  // A power of two scales exactly, and keeps the sum of large values finite.
+  const double scale = std::bit_ceil(values.size());
+  for (const double value : values) spread.mean += value / scale;
+  spread.mean = spread.mean / values.size() * scale;
   for (const double value : values) {
     spread.deviation = std::hypot(spread.deviation, value - spread.mean);
   }

@@ -23,10 +23,11 @@ class Harvest {
  public:
   Harvest(JobContext& job, int trees) : job_(job), grown_(trees), done_(trees) {}
 
-  absl::Status Restore(bool in_forest) {
-    if (in_forest) {
-      HB_ASSIGN_OR_RETURN(const Column target, job_.table().ReadAll(job_.table().target_column()));
-      votes_.emplace(target, ClassCount(job_.table().schema()));
+  absl::Status Restore(const v1::TreeRecipe& recipe) {
+    if (recipe.in_forest()) {
+      HB_ASSIGN_OR_RETURN(RowSplit rows, SplitRows(job_.table(), recipe.rows()));
+      HB_ASSIGN_OR_RETURN(const auto targets, Targets::Read(job_.table(), std::move(rows)));
+      votes_.emplace(*targets);
     }
     for (;; ++checkpoints_) {
       HB_ASSIGN_OR_RETURN(const auto bytes, job_.Load(CheckpointName()));
@@ -218,7 +219,7 @@ absl::StatusOr<GrownForest> GrowTrees(JobContext& job, const v1::TreeRecipe& rec
   HB_ASSIGN_OR_RETURN(const TreePlan plan,
                       PlanTrees(job.table().info(), trees, job.plan(), workers));
   Harvest harvest(job, trees);
-  HB_RETURN_IF_ERROR(harvest.Restore(recipe.in_forest()));
+  HB_RETURN_IF_ERROR(harvest.Restore(recipe));
   HB_RETURN_IF_ERROR(plan.spread && job.table().feature_count() > 0
                          ? SpreadForest(job, plan).Grow(recipe, harvest)
                          : GrowWholeTrees(job, recipe, plan, harvest));

@@ -184,7 +184,7 @@ absl::Status SpreadTree::Publish(v1::TreeRound round) {
     }
   }
   job_->Publish(RoundName(recipe_.index(), rounds_++), round.SerializeAsString());
-  *unsaved_.add_rounds() = std::move(round);
+  if (job_->keeps_checkpoints()) *unsaved_.add_rounds() = std::move(round);
   return absl::OkStatus();
 }
 

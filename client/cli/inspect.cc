@@ -51,8 +51,8 @@ std::string AsText(const DataReport& report) {
         {column.name, column.type, count(column.missing), count(column.distinct),
          column.reason.empty() ? column.role : absl::StrCat(column.role, ": ", column.reason)});
   }
-  return absl::StrCat(TerminalSafe(report.format), ": ", Counted(report.rows, "row"), ", ",
-                      Counted(std::ssize(report.columns), "column"), "\n\n", table.Render());
+  return absl::StrCat(TerminalSafe(report.format), ": ", Count(report.rows, "row"), ", ",
+                      Count(std::ssize(report.columns), "column"), "\n\n", table.Render());
 }
 
 absl::Status Inspect(const InspectFlags& flags) {

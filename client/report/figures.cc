@@ -7,20 +7,6 @@
 
 namespace hornbeam {
 
-std::string Count(int64_t count) {
-  std::string text = absl::StrCat(count);
-  for (int at = static_cast<int>(text.size()) - 3; at > (count < 0 ? 1 : 0); at -= 3) {
-    text.insert(at, ",");
-  }
-  return text;
-}
-
-std::string Count(int64_t count, std::string_view singular, std::string_view plural) {
-  if (count == 1) return absl::StrCat("1 ", singular);
-  if (plural.empty()) return absl::StrCat(Count(count), " ", singular, "s");
-  return absl::StrCat(Count(count), " ", plural);
-}
-
 std::string Percent(double share, int decimals) {
   if (std::isnan(share)) return "-";
   const double percent = 100 * share, step = std::pow(10.0, -decimals);

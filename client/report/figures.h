@@ -7,12 +7,9 @@
 
 #include "hornbeam/v1/options.pb.h"
 
-namespace hornbeam {
+#include "core/table/value_format.h"
 
-// 12,345.
-std::string Count(int64_t count);
-// "1 leaf", "2 leaves". `plural` is `singular` with an s unless given.
-std::string Count(int64_t count, std::string_view singular, std::string_view plural = "");
+namespace hornbeam {
 
 // These three give "-" for NaN. A percentage is 0 or 100 only if the share is.
 std::string Percent(double share, int decimals = 1);

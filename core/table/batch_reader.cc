@@ -56,12 +56,12 @@ class FileBatchReader final : public BatchReader {
       const CellFindings& found = inputs_[i].findings;
       const std::string column = "column " + Quoted(inputs_[i].encoder.spec().name());
       if (found.unseen_cells > 0 && i < feature_count_) {
-        notices.push_back(absl::StrCat(column, " has ", Counted(found.unseen_cells, "cell"),
+        notices.push_back(absl::StrCat(column, " has ", Count(found.unseen_cells, "cell"),
                                        " with a category that training never saw, such as ",
                                        Quoted(found.unseen[0])));
       }
       if (found.word_cells > 0) {
-        notices.push_back(absl::StrCat(column, " has ", Counted(found.word_cells, "cell"),
+        notices.push_back(absl::StrCat(column, " has ", Count(found.word_cells, "cell"),
                                        " of text, such as ", Quoted(found.first_word),
                                        ", read as missing"));
       }
@@ -73,7 +73,7 @@ class FileBatchReader final : public BatchReader {
     if (notices.size() > kMostNotices) {
       const auto more = static_cast<int64_t>(notices.size() - kMostNotices);
       notices.resize(kMostNotices);
-      notices.push_back(absl::StrCat("there are ", Counted(more, "more notice"), " like these"));
+      notices.push_back(absl::StrCat("there are ", Count(more, "more notice"), " like these"));
     }
     const std::vector<std::string> about_file = cursor_->notices();
     notices.insert(notices.begin(), about_file.begin(), about_file.end());

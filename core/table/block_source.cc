@@ -158,7 +158,7 @@ absl::StatusOr<std::unique_ptr<BlockSource>> BlockSource::Open(const DataSource&
   HB_ASSIGN_OR_RETURN(opened->first_pass_, opened->Start());
   if (opened->header_.columns.empty()) return BadInput("the file is empty");
   if (opened->names_parts_)
-    absl::StrAppend(&opened->header_.format, ", ", Counted(std::ssize(opened->parts_), "part"));
+    absl::StrAppend(&opened->header_.format, ", ", Count(std::ssize(opened->parts_), "part"));
   return opened;
 }
 

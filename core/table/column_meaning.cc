@@ -73,7 +73,7 @@ void NoteStrays(const ColumnSurvey& survey, int64_t strays, std::string_view kin
                 ColumnMeaning& meaning) {
   if (strays == 0) return;
   meaning.spec.set_words_are_missing(true);
-  Note(meaning, " holds ", kind, ", so ", Counted(strays, "other cell"), NameStrays(survey),
+  Note(meaning, " holds ", kind, ", so ", Count(strays, "other cell"), NameStrays(survey),
        strays == 1 ? " is" : " are", " read as missing; name it in --categorical to keep them");
 }
 
@@ -140,7 +140,7 @@ void DescribeCategories(const ColumnSurvey& survey, ColumnMeaning& meaning) {
     Note(meaning, " is read as text, as ", survey.zero_padded->Describe(),
          " has a leading zero; name it in --numeric if it holds quantities");
   } else if (others > 0 && values >= others && !NameStrays(survey).empty()) {
-    Note(meaning, " is read as text, as it has ", Counted(others, "cell"), " with words",
+    Note(meaning, " is read as text, as it has ", Count(others, "cell"), " with words",
          NameStrays(survey), "; name it in --numeric to read them as missing");
   }
 }

@@ -102,7 +102,7 @@ class CsvBlock final : public Block {
     const bool spans_lines = row.text.find_first_of("\r\n") != std::string_view::npos;
     return file_.ErrorAt(
         offset_ + (row.text.data() - text_->data_as<char>()),
-        absl::StrCat("the row has ", Counted(row.cells, "cell"), " where the ",
+        absl::StrCat("the row has ", Count(row.cells, "cell"), " where the ",
                      file_.options.no_header ? "first row" : "header", " has ", width(), ": ",
                      Quoted(row.text),
                      spans_lines ? "; is a closing quote missing?" : "; mend or delete it"));

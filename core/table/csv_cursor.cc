@@ -81,12 +81,12 @@ class CsvCursor final : public BlockCursor {
   std::vector<std::string> notices() const override {
     std::vector<std::string> notices = file_.layout.notices;
     if (file_.separator_rows > 0) {
-      notices.push_back(absl::StrCat("passed over ", Counted(file_.separator_rows, "row"),
+      notices.push_back(absl::StrCat("passed over ", Count(file_.separator_rows, "row"),
                                      " with every cell blank"));
     }
     if (file_.repeated_headers > 0) {
-      notices.push_back(absl::StrCat("passed over ", Counted(file_.repeated_headers, "repeat"),
-                                     " of the header"));
+      notices.push_back(
+          absl::StrCat("passed over ", Count(file_.repeated_headers, "repeat"), " of the header"));
     }
     return notices;
   }

@@ -257,7 +257,7 @@ absl::StatusOr<Rows> TakeHeader(std::string_view text, Rows rows, const SourceOp
   for (const std::string& name : options.expected_names) expected.insert(FoldCase(Trim(name)));
   const bool judge = !options.read.header;
   if (const size_t above = judge ? FindHeaderRow(rows, expected) : 0; above > 0) {
-    layout.notices.push_back(absl::StrCat("passed over ", Counted(above, "line"),
+    layout.notices.push_back(absl::StrCat("passed over ", Count(above, "line"),
                                           " above the header, from ", quote(rows[0])));
     rows = rows.subspan(above);
   }

@@ -62,7 +62,7 @@ absl::StatusOr<std::vector<InputPart>> ListFolder(const std::string& folder,
   if (parts.empty()) return BadInput("the folder holds no files");
   const auto others = std::ranges::partition(parts, IsNamedLikeTable);
   if (!others.empty() && others.size() < parts.size()) {
-    notices.push_back(absl::StrCat("passed over ", Counted(others.size(), "file"),
+    notices.push_back(absl::StrCat("passed over ", Count(others.size(), "file"),
                                    " not named like a table, such as ",
                                    std::ranges::min(others, {}, &InputPart::path).path));
     parts.erase(others.begin(), others.end());

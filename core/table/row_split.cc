@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include <span>
 
 #include "core/util/random.h"
@@ -9,6 +10,9 @@
 
 namespace hornbeam {
 namespace {
+
+// Leaves room to add and to square weights.
+constexpr double kMaxWeight = 1e100;
 
 enum class Role : uint8_t { kUnused, kTrain, kValidation, kTest };
 
@@ -51,7 +55,7 @@ void BalanceClasses(const Column& target, int classes, RowSplit& split) {
   split.weights.resize(target.size(), 1.0);
   for (size_t row = 0; row < target.size(); ++row) {
     const double class_total = totals[target.integer(row)];
-    if (class_total > 0) split.weights[row] *= total / (present * class_total);
+    if (class_total > 0) split.weights[row] = split.weights[row] / class_total * (total / present);
   }
 }
 
@@ -66,6 +70,9 @@ absl::StatusOr<RowSplit> SplitRows(const TableSource& table, const v1::RowSelect
   if (table.info().weighted()) {
     HB_ASSIGN_OR_RETURN(const Column weights, table.ReadAll(table.weight_column()));
     weights.Visit([&](auto values) { split.weights.assign(values.begin(), values.end()); });
+    if (const double largest = std::ranges::max(split.weights); largest > kMaxWeight) {
+      return BadInput("--weight: ", largest, " is above the limit of ", kMaxWeight);
+    }
   }
 
   std::vector<Role> roles(rows, Role::kUnused);

@@ -154,7 +154,7 @@ absl::StatusOr<SettledColumn> SettleTarget(const Settling& settling) {
   target.present = table.rows();
   if (const int64_t dropped = table.file_rows() - table.rows(); dropped > 0) {
     target.meaning.notices.push_back(absl::StrCat(
-        "dropped ", Counted(dropped, "row"), " in which the target ", Quoted(name), " is missing"));
+        "dropped ", Count(dropped, "row"), " in which the target ", Quoted(name), " is missing"));
   }
   return target;
 }

@@ -226,7 +226,7 @@ class TrainingReader {
       const size_t more = about_features.size() - kMostColumnNotices;
       about_features.resize(kMostColumnNotices);
       about_features.push_back(absl::StrCat("`hornbeam inspect` shows ",
-                                            Counted(static_cast<int64_t>(more), "more notice")));
+                                            Count(static_cast<int64_t>(more), "more notice")));
     }
     notices.insert(notices.end(), about_features.begin(), about_features.end());
     return notices;

@@ -84,7 +84,7 @@ absl::Status AddValidationRows(const DataSource& source, const ReadOptions& opti
   for (const std::string& notice : reader->notices())
     table.notices.push_back(absl::StrCat(name, ": ", notice));
   if (dropped > 0) {
-    table.notices.push_back(absl::StrCat(name, ": dropped ", Counted(dropped, "row"),
+    table.notices.push_back(absl::StrCat(name, ": dropped ", Count(dropped, "row"),
                                          " in which the target is missing or new"));
   }
   return absl::OkStatus();

@@ -124,8 +124,18 @@ std::string Quoted(std::string_view text) {
   return absl::StrCat("\"", TerminalSafe(text.substr(0, end)), "...\"");
 }
 
-std::string Counted(int64_t count, std::string_view noun) {
-  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+std::string Count(int64_t count) {
+  std::string text = absl::StrCat(count);
+  for (int at = static_cast<int>(text.size()) - 3; at > (count < 0 ? 1 : 0); at -= 3) {
+    text.insert(at, ",");
+  }
+  return text;
+}
+
+std::string Count(int64_t count, std::string_view singular, std::string_view plural) {
+  if (count == 1) return absl::StrCat("1 ", singular);
+  if (plural.empty()) return absl::StrCat(Count(count), " ", singular, "s");
+  return absl::StrCat(Count(count), " ", plural);
 }
 
 }  // namespace hornbeam

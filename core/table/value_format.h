@@ -35,7 +35,9 @@ std::string TerminalSafe(std::string_view text);
 
 // For messages: TerminalSafe text in double quotes, cut short if it is long.
 std::string Quoted(std::string_view text);
-// For messages: "1 row", "2 rows".
-std::string Counted(int64_t count, std::string_view noun);
+// 12,345.
+std::string Count(int64_t count);
+// "1 leaf", "2 leaves". `plural` is `singular` with an s unless given.
+std::string Count(int64_t count, std::string_view singular, std::string_view plural = "");
 
 }  // namespace hornbeam

@@ -11,6 +11,9 @@ namespace {
 
 constexpr int kSampleWeightBits = 31;
 constexpr int kTotalWeightBits = 44;
+constexpr int kFinerLeafBits = 17;
+// That of the smallest positive double.
+constexpr int kLeastUnitExponent = -1074;
 constexpr int kTotalTargetBits = 50;
 // Keeps 2^-exponent finite.
 constexpr int kLeastExponent = -960;
@@ -19,7 +22,6 @@ constexpr size_t kMaxOutOfBagVotes = size_t{1} << 26;
 
 int ExponentOf(double positive) { return std::max(std::ilogb(positive), kLeastExponent); }
 
-// The centre is one of the targets, near their mean, so that whole numbers stay exact.
 void CentreTargets(Targets& targets) {
   const std::vector<uint32_t>& train = targets.rows.train;
   double mean = 0;
@@ -29,9 +31,6 @@ void CentreTargets(Targets& targets) {
   };
   targets.centre =
       targets.values[std::ranges::min(train, {}, [&](uint32_t r) { return distance(r, mean); })];
-  double farthest = 0;
-  for (const uint32_t row : train) farthest = std::max(farthest, distance(row, targets.centre));
-  targets.exponent = farthest > 0 ? ExponentOf(farthest) + 1 : 0;
 }
 
 std::vector<uint8_t> Draw(const Targets& targets, const v1::TreeRecipe& recipe) {
@@ -62,32 +61,36 @@ void ApplyRowWeights(Bag& bag) {
   }
   int bits =
       std::min(kSampleWeightBits - std::ilogb(heaviest), kTotalWeightBits - std::ilogb(total)) - 1;
+  bits = std::min(bits, exponent - kLeastUnitExponent - kFinerLeafBits);
   if (whole) bits = std::min(bits, exponent);
   const double scale = std::ldexp(1.0, bits);
-  bag.weight_unit = std::ldexp(1.0, exponent - bits);
+
+  const bool exact = whole && bits == exponent;
+  bag.leaf_weight_unit = exact ? 1 : std::ldexp(1.0, exponent - bits - kFinerLeafBits);
   for (Sample& sample : bag.samples) {
     sample.weight *= std::max<int64_t>(1, std::llrint(weights[sample.row] * shrink * scale));
   }
 }
 
-void SetRegressionTargets(Bag& bag) {
-  const Targets& targets = *bag.targets;
-  const double shrink = std::ldexp(1.0, 1 - targets.exponent);
-  const auto deviation = [&](const Sample& sample) {
-    return (targets.values[sample.row] / 2 - targets.centre / 2) * shrink;
-  };
-  // No less than 1, so that the scale stays finite whatever the bag missed.
+}  // namespace
+
+int QuantizeTargets(std::span<Sample> samples, std::span<const double> values, double centre) {
+  // Halved, so that they cannot overflow.
+  const auto deviation = [&](const Sample& sample) { return values[sample.row] / 2 - centre / 2; };
+  double farthest = 0;
+  for (const Sample& sample : samples) farthest = std::max(farthest, std::abs(deviation(sample)));
+  const int exponent = farthest > 0 ? ExponentOf(farthest) : 0;
+  const double shrink = std::ldexp(1.0, -exponent);
   double total = 1;
-  for (const Sample& sample : bag.samples) total += sample.weight * std::abs(deviation(sample));
+  for (const Sample& sample : samples)
+    total += sample.weight * std::abs(deviation(sample) * shrink);
   const int bits = kTotalTargetBits - 1 - std::ilogb(total);
   const double scale = std::ldexp(1.0, bits);
-  bag.target_unit = std::ldexp(1.0, targets.exponent - bits);
-  for (Sample& sample : bag.samples) {
-    sample.target = std::llrint(sample.weight * deviation(sample) * scale);
+  for (Sample& sample : samples) {
+    sample.target = std::llrint(sample.weight * (deviation(sample) * shrink) * scale);
   }
+  return exponent + 1 - bits;
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Targets>> Targets::Read(const TableSource& table, RowSplit rows) {
   auto targets = std::make_unique<Targets>();
@@ -139,7 +142,7 @@ Bag::Bag(const Targets& shared, const v1::TreeRecipe& recipe) : targets(&shared)
   if (!shared.rows.weights.empty()) ApplyRowWeights(*this);
 
   if (shared.classes == 0) {
-    SetRegressionTargets(*this);
+    target_exponent = QuantizeTargets(samples, shared.values, shared.centre);
   } else {
     for (Sample& sample : samples) sample.target = shared.labels[sample.row];
   }

@@ -4,6 +4,7 @@
 // so every kernel, thread count and plan sees the same totals.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -30,9 +31,8 @@ struct Targets {
   // By row. One of the two is empty.
   std::vector<int32_t> labels;
   std::vector<double> values;
-  // A regression target is `centre` + 2^`exponent` * a deviation between -2 and 2.
+  // One of the regression targets, near their mean.
   double centre = 0;
-  int exponent = 0;
 };
 
 // A row in a bag, however many times it was drawn.
@@ -40,7 +40,7 @@ struct Sample {
   uint32_t row;
   // In the bag's weight units; at least 1.
   uint32_t weight;
-  // The class, or for regression weight * (target - centre) in the bag's target units.
+  // The class, or for regression weight * (target - a centre) in its node's target units.
   int64_t target;
 };
 
@@ -60,9 +60,28 @@ struct Bag {
   // How many times each row was drawn; empty when a sample's weight is that number.
   std::vector<uint8_t> draws;
 
-  double weight_unit = 1;
-  double target_unit = 1;
+  // Leaves are weighed with the rows' real weights, in a finer unit than the samples'.
+  double leaf_weight_unit = 1;
+  // The root's target unit is 2 to this power.
+  int target_exponent = 0;
 };
+
+// Sets the samples' regression targets in the finest unit that has room for their sum, and returns
+// its exponent. Whole numbers stay exact if `centre` is one.
+int QuantizeTargets(std::span<Sample> samples, std::span<const double> values, double centre);
+
+// Whether the samples' targets differ by too few units to search on, as they do once a far outlier
+// has been split from them.
+inline bool AreTargetsCoarse(std::span<const Sample> samples) {
+  constexpr double kEnoughUnits = 1 << 14;
+  const auto first_target = static_cast<double>(samples[0].target);
+  const double first_weight = samples[0].weight;
+  for (const Sample& sample : samples.subspan(1)) {
+    const double gap = sample.target * first_weight - first_target * sample.weight;
+    if (std::abs(gap) > kEnoughUnits * (first_weight + sample.weight)) return false;
+  }
+  return samples.size() > 2;
+}
 
 // On a large table one row in every `stride` gets out-of-bag votes, which is plenty to score on.
 struct OutOfBagSample {

@@ -197,12 +197,18 @@ std::span<const Node> Brancher::Partition(const Node& node, uint32_t children) {
   children_.resize(children);
   for (uint32_t branch = 0; branch < children; ++branch) {
     children_[branch].depth = node.depth + 1;
+    children_[branch].target_exponent = node.target_exponent;
     children_[branch].path = DeriveKey(node.path, branch);
   }
   const uint32_t* const branches = branches_.data();
   Group(node.samples, branches, &Node::samples, spare_samples_.Reserve(node.samples.size()));
   Group(node.left_out, branches + node.samples.size(), &Node::left_out,
         spare_rows_.Reserve(node.left_out.size()));
+  for (Node& child : children_) {
+    if (targets_.classes > 0 || child.samples.empty() || !AreTargetsCoarse(child.samples)) continue;
+    child.target_exponent =
+        QuantizeTargets(child.samples, targets_.values, targets_.values[child.samples[0].row]);
+  }
   return children_;
 }
 

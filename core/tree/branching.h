@@ -18,7 +18,8 @@ namespace hornbeam {
 // Unpack sets them, and Pack or Partition uses them.
 class Brancher {
  public:
-  explicit Brancher(const v1::TreeRecipe& recipe) : for_reading_(!recipe.in_forest()) {}
+  Brancher(const v1::TreeRecipe& recipe, const Bag& bag)
+      : targets_(*bag.targets), for_reading_(!recipe.in_forest()) {}
 
   // Sets every field of `test` but `node` and `branches`.
   void Route(const Node& node, const Cut& cut, const RankedColumn& column, KeyView keys,
@@ -26,7 +27,8 @@ class Brancher {
   void Pack(const Node& node, v1::Branching& test);
   absl::Status Unpack(const Node& node, const v1::Branching& test);
 
-  // Groups the node's rows by branch, keeping their order. Valid until the next call.
+  // Groups the node's rows by branch, keeping their order, and gives a child finer target units if
+  // it needs them. Valid until the next call.
   std::span<const Node> Partition(const Node& node, uint32_t children);
 
  private:
@@ -40,6 +42,7 @@ class Brancher {
   template <typename T>
   void Group(std::span<T> items, const uint32_t* branches, std::span<T> Node::* range, T* spare);
 
+  const Targets& targets_;
   // People read a single tree, so its thresholds are short and both sides' levels are listed.
   bool for_reading_;
   Scratch<uint32_t> branches_;

@@ -29,7 +29,7 @@ absl::StatusOr<std::vector<std::optional<v1::Tree>>> BestSplitPerColumn(
     search.Try(column, index, cut);
     if (!cut.found()) return absl::OkStatus();
 
-    Brancher brancher(recipe);
+    Brancher brancher(recipe, tree.rules().bag());
     v1::Branching test;
     brancher.Route(root, cut, column, column.keys(), test);
     tree.Split(test, brancher.Partition(root, test.children()));

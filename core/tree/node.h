@@ -17,6 +17,8 @@ struct Node {
   std::span<Sample> samples;
   std::span<uint32_t> left_out;
   int32_t depth = 0;
+  // Its samples' target unit is 2 to this power.
+  int32_t target_exponent = 0;
   // A hash of the seed, the tree and the branches from the root. It keys the order of columns.
   uint64_t path = 0;
 };
@@ -36,7 +38,7 @@ struct Cut {
   int column = -1;
   // What columns compete on: the gain, less what many levels gain by chance, or the gain ratio.
   double score = -std::numeric_limits<double>::infinity();
-  // The fall in impurity times the node's weight, in the bag's units.
+  // The fall in impurity times the node's weight, in the node's units.
   double gain = 0;
   // No column can score more.
   bool perfect = false;

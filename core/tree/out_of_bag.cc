@@ -15,19 +15,18 @@ constexpr double kWholeVote = int64_t{1} << kVoteBits;
 
 }  // namespace
 
-OutOfBagTally::OutOfBagTally(const Column& target, int classes)
-    : classes_(classes),
-      rows_(target.size()),
-      sample_(rows_, classes),
-      width_(1 + std::max(classes, 1)),
+OutOfBagTally::OutOfBagTally(const Targets& targets)
+    : classes_(targets.classes),
+      rows_(targets.table_rows),
+      sample_(rows_, classes_),
+      width_(1 + std::max(classes_, 1)),
+      centre_(targets.centre),
       sums_((rows_ / sample_.stride + 1) * width_) {
-  if (classes > 0) return;
-  centre_ = target.number(0);
+  if (classes_ > 0) return;
   double farthest = 0;
-  target.Visit([&](auto values) {
-    for (const double value : values)
-      farthest = std::max(farthest, std::abs(value / 2 - centre_ / 2));
-  });
+  for (const uint32_t row : targets.rows.train) {
+    farthest = std::max(farthest, std::abs(targets.values[row] / 2 - centre_ / 2));
+  }
   if (farthest > 0) exponent_ = kVoteBits - 1 - std::ilogb(farthest);
 }
 

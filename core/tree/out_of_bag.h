@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/table/column.h"
+
 #include "core/tree/bag.h"
 #include "hornbeam/v1/tree_tasks.pb.h"
 
@@ -14,7 +14,7 @@ namespace hornbeam {
 // Votes are fixed-point integers, so the trees may come in any order.
 class OutOfBagTally {
  public:
-  OutOfBagTally(const Column& target, int classes);
+  explicit OutOfBagTally(const Targets& targets);
 
   // The tree must have passed ValidateTree.
   absl::Status Add(const v1::GrownTree& grown);

@@ -10,7 +10,7 @@
 
 namespace hornbeam {
 
-// Impurities and gains are in the bag's units, times the node's weight.
+// Impurities and gains are in the node's units, times the node's weight.
 class SlotScan {
  public:
   SlotScan(const Bag& bag, const v1::TreeOptions& options);

@@ -116,7 +116,7 @@ class Step {
     HB_RETURN_IF_ERROR(
         ForEachColumn(ColumnsOf(trials), [&](size_t, uint32_t index, const RankedColumn& column) {
           SplitSearch search(rules_.bag(), rules_.recipe().options());
-          Brancher brancher(rules_.recipe());
+          Brancher brancher(rules_.recipe(), rules_.bag());
           for (const Trial trial : trials.at(index)) {
             const Node& node = NodeAt(trial.node);
             Cut cut;
@@ -166,8 +166,8 @@ class Step {
     offer.set_column(cut.column);
     offer.set_position(trial.position);
     offer.set_score(cut.score);
-    offer.set_gain(cut.gain);
-    offer.set_worthwhile(rules_.IsWorthwhile(cut, stats_[trial.node]));
+    offer.set_gain(rules_.GainInTree(cut, NodeAt(trial.node)));
+    offer.set_worthwhile(rules_.IsWorthwhile(cut, NodeAt(trial.node), stats_[trial.node]));
     offer.set_children(cut.children(column));
     return offer;
   }
@@ -221,7 +221,7 @@ void KeepBestOffers(google::protobuf::RepeatedPtrField<v1::SplitOffer>& offers) 
 }
 
 absl::Status ApplyRound(v1::TreeRound round, GrowingTree& tree) {
-  Brancher brancher(tree.rules().recipe());
+  Brancher brancher(tree.rules().recipe(), tree.rules().bag());
   for (v1::Branching& test : *round.mutable_branchings()) {
     if (test.node() >= tree.size() || tree.is_split(test.node()) ||
         test.column() >= tree.rules().columns()) {

@@ -25,10 +25,12 @@ Subtable::Subtable(const RankedTable& table, const Bag& bag)
       rows_(row_memory_.Reserve(capacity_ * table.row_bytes())) {
   targets_.classes = bag.targets->classes;
   if (targets_.classes == 0) targets_.values.resize(capacity_);
-  if (!bag.draws.empty()) bag_.draws.resize(capacity_);
+  if (!bag.draws.empty()) {
+    bag_.draws.resize(capacity_);
+    targets_.rows.weights.resize(capacity_);
+  }
   bag_.targets = &targets_;
-  bag_.weight_unit = bag.weight_unit;
-  bag_.target_unit = bag.target_unit;
+  bag_.leaf_weight_unit = bag.leaf_weight_unit;
   if (table.row_bytes() > kMaxComparedRowBytes) return;
   differences_.Reserve(table.row_bytes());
   for (int column = 0; column < table.size(); ++column) {
@@ -39,14 +41,19 @@ Subtable::Subtable(const RankedTable& table, const Bag& bag)
 
 void Subtable::Load(const Node& node) {
   uint32_t count = 0;
-  for (Sample& sample : node.samples) own_numbers_[count] = sample.row, sample.row = count++;
-  for (uint32_t& row : node.left_out) own_numbers_[count] = row, row = count++;
+  const auto renumber = [&](uint32_t& row) {
+    own_numbers_[count] = row;
+    row = count++;
+  };
+  for (Sample& sample : node.samples) renumber(sample.row);
+  for (uint32_t& row : node.left_out) renumber(row);
   table_.CopyRows(std::span(own_numbers_).first(count), rows_);
   for (size_t i = 0; i < node.samples.size() && targets_.classes == 0; ++i) {
     targets_.values[i] = full_bag_.targets->values[own_numbers_[i]];
   }
   for (size_t i = 0; i < node.samples.size() && !bag_.draws.empty(); ++i) {
     bag_.draws[i] = full_bag_.draws[own_numbers_[i]];
+    targets_.rows.weights[i] = full_bag_.targets->rows.weights[own_numbers_[i]];
   }
 }
 

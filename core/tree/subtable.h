@@ -26,7 +26,7 @@ class Subtable {
   // Gives the node's left-out rows their own numbers back. Its samples are spent.
   void Unload(const Node& node) const;
 
-  // The full bag's units, with targets and draws by the new numbers.
+  // Targets, weights and draws by the new numbers.
   const Bag& bag() const { return bag_; }
   KeyView keys(int column) const { return table_.KeysIn(rows_, column); }
 

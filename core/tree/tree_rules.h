@@ -20,7 +20,9 @@ class TreeRules {
 
   // Whether the node is impure, and shallow and large enough to be split.
   bool MaySplit(const Node& node, const NodeStats& stats) const;
-  bool IsWorthwhile(const Cut& cut, const NodeStats& stats) const;
+  bool IsWorthwhile(const Cut& cut, const Node& node, const NodeStats& stats) const;
+  // In the root's units, to compare with other nodes'.
+  double GainInTree(const Cut& cut, const Node& node) const;
 
   // Nodes must be appended in preorder.
   void AppendSplit(const v1::Branching& test, v1::GrownTree& grown) const;
@@ -29,14 +31,16 @@ class TreeRules {
   void Complete(v1::GrownTree& grown) const;
 
  private:
-  double Mean(const Node& node, const NodeStats& stats) const;
+  double RealWeight(const Sample& sample) const;
+  void AppendMean(const Node& node, v1::Tree& tree) const;
+  void AppendClasses(const Node& node, const NodeStats& stats, v1::Tree& tree) const;
 
   const v1::Schema& schema_;
   const v1::TreeRecipe& recipe_;
   const Bag& bag_;
   int32_t max_depth_;
   int64_t min_draws_;
-  // In the bag's units, for each unit of weight.
+
   double min_gain_;
 };
 

@@ -36,7 +36,7 @@ class Grower {
         summarizer_(bag),
         search_(bag, inputs.recipe.options()),
         order_(rules_.columns(), inputs.recipe.in_forest()),
-        brancher_(inputs.recipe),
+        brancher_(inputs.recipe, bag),
         mask_words_((rules_.columns() + 63) / 64),
         many_flags_(2 * inputs.table.CountWithCommonKey() > rules_.columns()) {}
 
@@ -95,7 +95,7 @@ class Grower {
       const bool may_split = rules_.MaySplit(node, stats);
       if (may_split && GrowInSubtable(node, masks.data() + mask, grown)) continue;
       if (may_split) Search(node, stats, masks.data() + mask, cut_);
-      if (!may_split || !rules_.IsWorthwhile(cut_, stats)) {
+      if (!may_split || !rules_.IsWorthwhile(cut_, node, stats)) {
         rules_.AppendLeaf(node, stats, grown);
         continue;
       }
@@ -196,7 +196,8 @@ class Crew {
         const Cut& cut = cuts[id] = BestCut(id);
         if (!cut.found()) continue;
         queue.Push({id, static_cast<uint32_t>(cut.column),
-                    cut.children(inputs_.table.column(cut.column)), cut.gain});
+                    cut.children(inputs_.table.column(cut.column)),
+                    tree_.rules().GainInTree(cut, tree_.node(id))});
       }
       for (const SplitQueue::Entry& entry : queue.Take()) {
         Split(entry.node, cuts.extract(entry.node).mapped());
@@ -225,7 +226,7 @@ class Crew {
     }
     Cut best =
         std::ranges::min(cuts, {}, [](const Cut& c) { return std::pair(-c.score, c.column); });
-    if (!tree_.rules().IsWorthwhile(best, stats)) best.Clear();
+    if (!tree_.rules().IsWorthwhile(best, node, stats)) best.Clear();
     return best;
   }
 

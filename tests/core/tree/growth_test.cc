@@ -140,7 +140,7 @@ TEST(OutOfBagTally, AreTheVotesOfTheTreesThatLeftARowOut) {
   for (uint64_t seed = 0; seed < 80 && !HasFailure(); ++seed) {
     RandomGrowth growth(seed);
     const std::vector<v1::GrownTree> grown = GrowSome(growth, 4);
-    OutOfBagTally collected(growth.columns[growth.table->target_column()], growth.targets->classes);
+    OutOfBagTally collected(*growth.targets);
     std::vector<TreeIndex> indices;
     std::vector<std::set<uint32_t>> drawn(grown.size());
     for (const v1::GrownTree& each : grown) {

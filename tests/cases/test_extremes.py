@@ -1,0 +1,65 @@
+"""Targets and weights that span more than a machine word."""
+
+import random
+import statistics
+
+import pytest
+
+from tables import read_csv, write_csv
+
+EXACT = ("--model", "tree", "--prune", "none", "--validation-fraction", "0")
+
+
+def predictions(hornbeam, table):
+    return [row["prediction"] for row in read_csv(hornbeam("predict", "m", table).stdout)]
+
+
+def line(rows, seed):
+    draw = random.Random(seed)
+    points = [(draw.random(), draw.random()) for _ in range(rows)]
+    return [[a, b, 10 * b + draw.gauss(0, 0.1), 1] for a, b in points]
+
+
+@pytest.mark.parametrize("model", [EXACT, ("--trees", "10"), (*EXACT, "--max-leaves", "200")])
+def test_one_huge_target_does_not_blur_the_rest(hornbeam, tmp_path, model):
+    rows, test = line(2000, 0), line(200, 1)
+    rows[7][2] = 1e20
+    train = write_csv(tmp_path / "train.csv", "abyw", rows)
+    flags = ("train", train, "--target", "y", "--drop", "w", *model)
+    hornbeam(*flags, "-o", "m")
+    found = predictions(hornbeam, write_csv(tmp_path / "test.csv", "abyw", test))
+    errors = [abs(float(value) - row[2]) for value, row in zip(found, test, strict=True)]
+    assert statistics.median(errors) < 0.15
+    hornbeam(*flags, "--plan", "spread", "-o", "spread")
+    assert (tmp_path / "spread").read_bytes() == (tmp_path / "m").read_bytes()
+
+
+def test_a_row_of_no_weight_leaves_the_out_of_bag_score_alone(hornbeam, tmp_path):
+    rows, scores = line(500, 0), set()
+    for target in (5, 1e20):
+        rows[0][2:] = [target, 0]
+        table = write_csv(tmp_path / "train.csv", "abyw", rows)
+        trained = hornbeam.json("train", table, "--target", "y", "--weight", "w", "-o", "m")
+        scores.add(trained["scores"]["rmse"])
+    assert len(scores) == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "last"),
+    [
+        ([(1, 1, 1), (1, 2, 1), (1, 1e12, 1e-30)], ("--task", "regression"), "1.5"),
+        ([(0, "a", 1e12), (1, "a", 1), (1, "a", 1), (1, "b", 500)], (), "b"),
+        ([(0, "a", 1e100)] * 3 + [(1, "b", 1)], ("--class-weight", "balanced"), "b"),
+        ([(0, "a", 1e-320), (1, "b", 1e-320)], (), "b"),
+    ],
+)
+def test_leaves_follow_the_real_weights(hornbeam, tmp_path, rows, flags, last):
+    table = write_csv(tmp_path / "train.csv", "xyw", rows)
+    hornbeam("train", table, "--target", "y", "--weight", "w", *EXACT, *flags, "-o", "m")
+    assert predictions(hornbeam, table)[-1] == last
+
+
+def test_a_weight_past_the_limit_is_refused(hornbeam, tmp_path):
+    table = write_csv(tmp_path / "train.csv", "xyw", [(0, "a", 1e308), (1, "b", 1e308)])
+    refused = hornbeam("train", table, "--target", "y", "--weight", "w", status=2)
+    assert "--weight: 1e+308 is above the limit" in refused.stderr

@@ -8,7 +8,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 option(HORNBEAM_BUILD_TESTS "Build the tests" ON)
 
 find_package(Threads REQUIRED)
-foreach(package absl Protobuf gRPC prometheus-cpp Arrow ArrowCompute Parquet hwy dnnl TBB CLI11
+foreach(package absl Protobuf gRPC prometheus-cpp Arrow Parquet hwy dnnl TBB CLI11
                 nlohmann_json)
   find_package(${package} CONFIG REQUIRED)
 endforeach()

@@ -18,7 +18,6 @@ dependencies:
   - libabseil=20260526
   - prometheus-cpp=1.3
   - libarrow=25
-  - libarrow-compute=25
   - libparquet=25
   - libhwy=1.4
   - onednn=3.13
@@ -27,12 +26,15 @@ dependencies:
   - nlohmann_json=3.12
   - xxhash=0.8
   - libiconv=1.18
+  - libonnx=1.22
+  - libutf8proc=2
   - openssl=3
   - zlib=1.3
   # Tests and linters
   - gtest=1.17
   - gmock=1.17
-  - clang-tools=22
+  - clang-tools=22.1.0
+  - clang-22=22.1.0
   - buf=1.66
   - python=3.13
   - pytest=9
@@ -41,3 +43,7 @@ dependencies:
   - ruff=0.16
   - mypy=1.20
   - shellcheck=0.11
+  # No build on conda-forge resolves beside this protobuf.
+  - pip
+  - pip:
+      - onnxruntime==1.32.*

@@ -35,7 +35,6 @@ requirements:
     - cli11 2.7.*
     - libabseil 20260526.*
     - libarrow 25.*
-    - libarrow-compute 25.*
     - libevent
     - libgomp
     - libgrpc 1.82.*

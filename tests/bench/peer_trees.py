@@ -19,7 +19,7 @@ class SklearnTrees:
         from sklearn import ensemble, tree
 
         if peer == "onedal":
-            from sklearnex import ensemble  # type: ignore[no-redef]
+            from sklearnex import ensemble
         self._table = table
         self._impute = peer == "onedal"
         self._levels: dict[str, pd.Index] = {}

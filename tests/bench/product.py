@@ -37,7 +37,7 @@ class Hornbeam:
         self.env = os.environ | {"XDG_CONFIG_HOME": str(scratch / "config")}
 
     def output(self, *args: object) -> str:
-        command = [BINARY, *map(str, args)]
+        command = [str(BINARY), *map(str, args)]
         return subprocess.run(
             command, env=self.env, check=True, capture_output=True
         ).stdout.decode()

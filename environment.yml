@@ -25,6 +25,7 @@ dependencies:
   - cli11=2.7
   - nlohmann_json=3.12
   - xxhash=0.8
+  - libevent=2.1
   - libiconv=1.18
   - libonnx=1.22
   - libutf8proc=2

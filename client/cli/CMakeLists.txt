@@ -13,3 +13,6 @@ target_precompile_headers(hornbeam REUSE_FROM hornbeam_headers_cli)
 set_target_properties(hornbeam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_source_files_properties(command.cc PROPERTIES COMPILE_DEFINITIONS
                                                   HORNBEAM_VERSION="${PROJECT_VERSION}")
+
+# The loader searches libraries in order for every symbol, and most of Abseil's are not ours to name.
+target_link_options(hornbeam PRIVATE LINKER:--as-needed)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <limits>
 #include <span>
 
 #include "core/util/random.h"
@@ -10,9 +11,6 @@
 
 namespace hornbeam {
 namespace {
-
-// Leaves room to add and to square weights.
-constexpr double kMaxWeight = 1e100;
 
 enum class Role : uint8_t { kUnused, kTrain, kValidation, kTest };
 
@@ -45,17 +43,22 @@ void HoldOut(std::vector<std::vector<uint32_t>>& strata, const v1::RowSelection&
 }
 
 void BalanceClasses(const Column& target, int classes, RowSplit& split) {
+  // Sums are taken over the largest weight, so that they cannot overflow.
+  double largest = 0;
+  for (const uint32_t row : split.train) largest = std::max(largest, split.weight(row));
   std::vector<double> totals(classes);
   double total = 0;
   for (const uint32_t row : split.train) {
-    totals[target.integer(row)] += split.weight(row);
-    total += split.weight(row);
+    totals[target.integer(row)] += split.weight(row) / largest;
+    total += split.weight(row) / largest;
   }
   const auto present = std::ranges::count_if(totals, [](double sum) { return sum > 0; });
   split.weights.resize(target.size(), 1.0);
   for (size_t row = 0; row < target.size(); ++row) {
     const double class_total = totals[target.integer(row)];
-    if (class_total > 0) split.weights[row] = split.weights[row] / class_total * (total / present);
+    if (class_total == 0) continue;
+    const double balanced = split.weights[row] / class_total * (total / present);
+    split.weights[row] = std::min(balanced, std::numeric_limits<double>::max());
   }
 }
 
@@ -70,9 +73,6 @@ absl::StatusOr<RowSplit> SplitRows(const TableSource& table, const v1::RowSelect
   if (table.info().weighted()) {
     HB_ASSIGN_OR_RETURN(const Column weights, table.ReadAll(table.weight_column()));
     weights.Visit([&](auto values) { split.weights.assign(values.begin(), values.end()); });
-    if (const double largest = std::ranges::max(split.weights); largest > kMaxWeight) {
-      return BadInput("--weight: ", largest, " is above the limit of ", kMaxWeight);
-    }
   }
 
   std::vector<Role> roles(rows, Role::kUnused);

@@ -35,7 +35,7 @@ requirements:
     - cli11 2.7.*
     - libabseil 20260526.*
     - libarrow 25.*
-    - libevent
+    - libevent 2.1.*
     - libgomp
     - libgrpc 1.82.*
     - libhwy 1.4.*
@@ -43,7 +43,7 @@ requirements:
     - libonnx 1.22.*
     - libparquet 25.*
     - libprotobuf 7.35.*
-    - libutf8proc
+    - libutf8proc 2.*
     - nlohmann_json 3.12.*
     - onednn 3.13.* omp_*
     - openssl 3.*

@@ -49,7 +49,7 @@ def test_a_row_of_no_weight_leaves_the_out_of_bag_score_alone(hornbeam, tmp_path
     [
         ([(1, 1, 1), (1, 2, 1), (1, 1e12, 1e-30)], ("--task", "regression"), "1.5"),
         ([(0, "a", 1e12), (1, "a", 1), (1, "a", 1), (1, "b", 500)], (), "b"),
-        ([(0, "a", 1e100)] * 3 + [(1, "b", 1)], ("--class-weight", "balanced"), "b"),
+        ([(0, "a", 1e308)] * 3 + [(1, "b", 1)], ("--class-weight", "balanced"), "b"),
         ([(0, "a", 1e-320), (1, "b", 1e-320)], (), "b"),
     ],
 )
@@ -57,9 +57,3 @@ def test_leaves_follow_the_real_weights(hornbeam, tmp_path, rows, flags, last):
     table = write_csv(tmp_path / "train.csv", "xyw", rows)
     hornbeam("train", table, "--target", "y", "--weight", "w", *EXACT, *flags, "-o", "m")
     assert predictions(hornbeam, table)[-1] == last
-
-
-def test_a_weight_past_the_limit_is_refused(hornbeam, tmp_path):
-    table = write_csv(tmp_path / "train.csv", "xyw", [(0, "a", 1e308), (1, "b", 1e308)])
-    refused = hornbeam("train", table, "--target", "y", "--weight", "w", status=2)
-    assert "--weight: 1e+308 is above the limit" in refused.stderr

@@ -47,7 +47,9 @@ void Brancher::Route(const Node& node, const Cut& cut, const RankedColumn& colum
 
 void Brancher::RouteByThreshold(const Node& node, const Cut& cut, const RankedColumn& column,
                                 KeyView keys, v1::Branching& test) {
-  column.values().Visit([&](auto values) { __builtin_prefetch(&values[cut.last_left_key]); });
+  if (keys.width == sizeof(uint32_t)) {
+    column.values().Visit([&](auto values) { __builtin_prefetch(&values[cut.last_left_key]); });
+  }
   keys.Visit([&](auto key_of) {
     uint32_t* branch = branches_.data();
     const uint32_t first_right = cut.last_left_key + 1, missing = column.missing_key();

@@ -19,6 +19,11 @@ class ColumnOrder {
   }
 
   void Start(uint64_t path) {
+    // A short order is quicker to write again than to undo.
+    if (order_.size() <= kShort) {
+      std::iota(order_.begin(), order_.end(), 0);
+      position_ = 0;
+    }
     while (shuffled_ && position_ > 0) {
       --position_;
       std::swap(order_[position_], order_[swaps_[position_]]);
@@ -40,6 +45,8 @@ class ColumnOrder {
   }
 
  private:
+  static constexpr size_t kShort = 32;
+
   bool shuffled_;
   std::vector<uint32_t> order_;
   std::vector<uint32_t> swaps_;

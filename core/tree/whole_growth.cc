@@ -46,7 +46,11 @@ class Grower {
   // constant in the node, and gains those that turn out to be.
   void Search(const Node& node, const NodeStats& stats, uint64_t* constant, Cut& best) {
     best.Clear();
-    if (subtable_ != nullptr && many_flags_) subtable_->FindConstantColumns(node, constant);
+    // In a tiny node, a constant column would waste a lane and cost another batch.
+    if (subtable_ != nullptr &&
+        (many_flags_ || (has_ties_ && node.samples.size() <= ColumnLanes::kMaxSamples))) {
+      subtable_->FindConstantColumns(node, constant);
+    }
     search_.StartNode(node.samples, stats);
     order_.Start(node.path);
     for (size_t wanted = rules_.columns_tried(); wanted > 0 && !order_.done();) {
@@ -63,6 +67,7 @@ class Grower {
         const uint32_t column = batch_[std::countr_zero(bits)];
         constant[column / 64] |= uint64_t{1} << (column % 64);
         ++wanted;
+        has_ties_ = true;
       }
     }
   }
@@ -152,6 +157,7 @@ class Grower {
   v1::Branching test_;
   // Most columns have one common value, so they are often constant, and best found all at once.
   const bool many_flags_;
+  bool has_ties_ = false;
   std::optional<Subtable> copy_;
   std::unique_ptr<Grower> inner_;
 };

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cstring>
 #include <limits>
 #include <numeric>
 
@@ -31,64 +32,104 @@ uint32_t BranchOfPosition(const Cut& cut, uint32_t position) {
   return position < cut.left_keys ? 0 : 1;
 }
 
+// Writes the branches down, and moves nothing.
+struct Recorder {
+  template <typename T>
+  void Put(const T&, uint32_t branch) {
+    *next++ = branch;
+  }
+
+  uint32_t* next;
+};
+
 }  // namespace
 
-void Brancher::Route(const Node& node, const Cut& cut, const RankedColumn& column, KeyView keys,
-                     v1::Branching& test) {
-  branches_.Reserve(RowCount(node));
-  test.Clear();
-  test.set_column(cut.column);
-  if (column.is_category()) {
-    RouteByLevel(node, cut, column, keys, test);
-  } else {
-    RouteByThreshold(node, cut, column, keys, test);
+// Moves the first branch's items to the front of their range and the second's to a spare array.
+// Each item is written to both and only one side advances, so there is nothing to predict.
+class Brancher::Halves {
+ public:
+  void Put(const Sample& sample, size_t branch) { Move(sample, branch, left_sample, right_sample); }
+  void Put(uint32_t row, size_t branch) { Move(row, branch, left_row, right_row); }
+
+  Sample* left_sample;
+  Sample* right_sample;
+  uint32_t* left_row;
+  uint32_t* right_row;
+
+ private:
+  template <typename T>
+  static void Move(const T& from, size_t branch, T*& left, T*& right) {
+    T item;
+    std::memcpy(&item, &from, sizeof item);
+    std::memcpy(left, &item, sizeof item);
+    std::memcpy(right, &item, sizeof item);
+    left += 1 - branch;
+    right += branch;
   }
+};
+
+std::span<const Node> Brancher::Split(const Node& node, const Cut& cut, const RankedColumn& column,
+                                      KeyView keys, v1::Branching& test) {
+  if (cut.children(column) == 2)
+    return FinishHalves(node, Route(node, cut, column, keys, test, StartHalves(node)));
+  Route(node, cut, column, keys, test, Recorder{branches_.Reserve(RowCount(node))});
+  return Partition(node, test.children());
 }
 
-void Brancher::RouteByThreshold(const Node& node, const Cut& cut, const RankedColumn& column,
-                                KeyView keys, v1::Branching& test) {
-  if (keys.width == sizeof(uint32_t)) {
+template <typename Sink>
+Sink Brancher::Route(const Node& node, const Cut& cut, const RankedColumn& column, KeyView keys,
+                     v1::Branching& test, Sink sink) {
+  test.Clear();
+  test.set_column(cut.column);
+  test.set_children(cut.children(column));
+  return keys.Visit([&](auto key_of) {
+    return column.is_category() ? RouteByLevel(node, cut, column, key_of, test, sink)
+                                : RouteByThreshold(node, cut, column, key_of, test, sink);
+  });
+}
+
+template <typename Sink, typename KeyOf>
+Sink Brancher::RouteByThreshold(const Node& node, const Cut& cut, const RankedColumn& column,
+                                KeyOf key_of, v1::Branching& test, Sink sink) const {
+  if (column.keys().width == sizeof(uint32_t)) {
     column.values().Visit([&](auto values) { __builtin_prefetch(&values[cut.last_left_key]); });
   }
-  keys.Visit([&](auto key_of) {
-    uint32_t* branch = branches_.data();
-    const uint32_t first_right = cut.last_left_key + 1, missing = column.missing_key();
-    // Keys go right while their distance from `first_right` is below this; smaller keys wrap
-    // around.
-    const uint32_t right_span = missing - first_right + (cut.missing_left ? 0 : 1);
-    uint32_t nearest = std::numeric_limits<uint32_t>::max(), highest = 0;
-    int64_t weight = 0, right_weight = 0;
-    for (const Sample& sample : node.samples) {
-      const uint32_t key = key_of(sample.row), distance = key - first_right;
-      const uint32_t right = distance < right_span ? 1 : 0;
-      nearest = std::min(nearest, distance);
-      highest = std::max(highest, key);
-      weight += sample.weight;
-      right_weight += sample.weight * right;
-      *branch++ = right;
-    }
-    const uint32_t right_key = first_right + nearest;
-    test.set_children(2);
-    test.set_larger_child(2 * right_weight > weight ? 1 : 0);
-    if (highest == missing) test.set_missing_child(cut.missing_left ? 1 : 2);
-    SetThreshold(column, cut.last_left_key, right_key, test);
+  const uint32_t first_right = cut.last_left_key + 1, missing = column.missing_key();
+  if (column.has_missing() && std::ranges::any_of(node.samples, [&](const Sample& sample) {
+        return key_of(sample.row) == missing;
+      })) {
+    test.set_missing_child(cut.missing_left ? 1 : 2);
+  }
+  // Keys go right while their distance from `first_right` is below this; smaller keys wrap around.
+  const uint32_t right_span = missing - first_right + (cut.missing_left ? 0 : 1);
+  uint32_t nearest = std::numeric_limits<uint32_t>::max();
+  int64_t right_lead = 0;
+  for (const Sample& sample : node.samples) {
+    const uint32_t distance = key_of(sample.row) - first_right;
+    const int64_t right = distance < right_span ? 1 : 0;
+    nearest = std::min(nearest, distance);
+    right_lead += sample.weight * (2 * right - 1);
+    sink.Put(sample, right);
+  }
+  test.set_larger_child(right_lead > 0 ? 1 : 0);
+  SetThreshold(column, cut.last_left_key, first_right + nearest, test);
 
-    const uint32_t missing_branch =
-        highest == missing ? test.missing_child() - 1 : test.larger_child();
-    for (const uint32_t row : node.left_out) {
-      const uint32_t key = key_of(row);
-      *branch = key >= first_right ? 1 : 0;
-      if (key == missing) {
-        *branch = missing_branch;
-      } else if (key - first_right < nearest) {
-        const bool left = column.type() == v1::COLUMN_TYPE_NUMBER
-                              ? column.values().number(key) <= test.threshold()
-                              : column.values().integer(key) <= test.integer_threshold();
-        *branch = left ? 0 : 1;
-      }
-      ++branch;
+  const uint32_t missing_branch =
+      test.missing_child() != 0 ? test.missing_child() - 1 : test.larger_child();
+  for (const uint32_t row : node.left_out) {
+    const uint32_t key = key_of(row);
+    uint32_t branch = key >= first_right ? 1 : 0;
+    if (key == missing) [[unlikely]] {
+      branch = missing_branch;
+    } else if (key - first_right < nearest) [[unlikely]] {
+      const bool left = column.type() == v1::COLUMN_TYPE_NUMBER
+                            ? column.values().number(key) <= test.threshold()
+                            : column.values().integer(key) <= test.integer_threshold();
+      branch = left ? 0 : 1;
     }
-  });
+    sink.Put(row, branch);
+  }
+  return sink;
 }
 
 // Half way between the two keys' values where that parts them, and else the lower value.
@@ -109,36 +150,34 @@ void Brancher::SetThreshold(const RankedColumn& column, uint32_t left_key, uint3
   test.set_threshold(low <= middle && middle < high ? middle : low);
 }
 
-void Brancher::RouteByLevel(const Node& node, const Cut& cut, const RankedColumn& column,
-                            KeyView keys, v1::Branching& test) {
+template <typename Sink, typename KeyOf>
+Sink Brancher::RouteByLevel(const Node& node, const Cut& cut, const RankedColumn& column,
+                            KeyOf key_of, v1::Branching& test, Sink sink) {
   uint32_t* const branch_of = branch_of_key_.Reserve(column.key_count());
   for (size_t i = 0; i < cut.keys.size(); ++i)
     branch_of[cut.keys[i]] = 1 + BranchOfPosition(cut, i);
-  test.set_children(cut.children(column));
   test.set_missing_child(branch_of[column.missing_key()]);
-  keys.Visit([&](auto key_of) {
-    uint32_t* const branches = branches_.data();
-    const size_t count = node.samples.size();
-    int64_t weight = 0, right_weight = 0;
-    for (size_t i = 0; i < count; ++i) {
-      branches[i] = branch_of[key_of(node.samples[i].row)] - 1;
-      weight += node.samples[i].weight;
-      right_weight += node.samples[i].weight * (branches[i] & 1);
-    }
-    uint32_t larger = 2 * right_weight > weight ? 1 : 0;
-    if (test.children() > 2) {
-      totals_.assign(test.children(), 0);
-      for (size_t i = 0; i < count; ++i) totals_[branches[i]] += node.samples[i].weight;
-      larger = std::ranges::max_element(totals_) - totals_.begin();
-    }
-    test.set_larger_child(larger);
-    for (size_t i = 0; i < node.left_out.size(); ++i) {
-      const uint32_t listed = branch_of[key_of(node.left_out[i])];
-      branches[count + i] = listed - 1 + (listed == 0) * (larger + 1);
-    }
-  });
+  int64_t right_lead = 0;
+  for (const Sample& sample : node.samples) {
+    const int64_t branch = branch_of[key_of(sample.row)] - 1;
+    right_lead += sample.weight * (2 * (branch & 1) - 1);
+    sink.Put(sample, branch);
+  }
+  uint32_t larger = right_lead > 0 ? 1 : 0;
+  if (test.children() > 2) {
+    totals_.assign(test.children(), 0);
+    for (const Sample& sample : node.samples)
+      totals_[branch_of[key_of(sample.row)] - 1] += sample.weight;
+    larger = std::ranges::max_element(totals_) - totals_.begin();
+  }
+  test.set_larger_child(larger);
+  for (const uint32_t row : node.left_out) {
+    const uint32_t listed = branch_of[key_of(row)];
+    sink.Put(row, listed - 1 + (listed == 0) * (larger + 1));
+  }
   for (const uint32_t key : cut.keys) branch_of[key] = 0;
   ListLevels(cut, column, test);
+  return sink;
 }
 
 void Brancher::ListLevels(const Cut& cut, const RankedColumn& column, v1::Branching& test) const {
@@ -162,7 +201,9 @@ void Brancher::ListLevels(const Cut& cut, const RankedColumn& column, v1::Branch
   }
 }
 
-void Brancher::Pack(const Node& node, v1::Branching& test) {
+void Brancher::Describe(const Node& node, const Cut& cut, const RankedColumn& column,
+                        v1::Branching& test) {
+  Route(node, cut, column, column.keys(), test, Recorder{branches_.Reserve(RowCount(node))});
   const int width = std::bit_width(test.children() - 1);
   std::string& bytes = *test.mutable_branches();
   bytes.reserve((RowCount(node) * width + 7) / 8);
@@ -176,7 +217,7 @@ void Brancher::Pack(const Node& node, v1::Branching& test) {
   if (bits > 0) bytes.push_back(static_cast<char>(pending));
 }
 
-absl::Status Brancher::Unpack(const Node& node, const v1::Branching& test) {
+absl::StatusOr<std::span<const Node>> Brancher::Apply(const Node& node, const v1::Branching& test) {
   const int width = std::bit_width(test.children() - 1);
   if (test.children() < 2 || test.children() > node.samples.size() ||
       test.branches().size() != (RowCount(node) * width + 7) / 8) {
@@ -192,21 +233,45 @@ absl::Status Brancher::Unpack(const Node& node, const v1::Branching& test) {
     bits -= width;
     if (branch >= test.children()) return BadInput("a split sends a row to no child");
   }
-  return absl::OkStatus();
+  return Partition(node, test.children());
+}
+
+Brancher::Halves Brancher::StartHalves(const Node& node) {
+  return {node.samples.data(), spare_samples_.Reserve(node.samples.size()), node.left_out.data(),
+          spare_rows_.Reserve(node.left_out.size())};
+}
+
+std::span<const Node> Brancher::FinishHalves(const Node& node, const Halves& halves) {
+  std::copy(spare_samples_.data(), halves.right_sample, halves.left_sample);
+  std::copy(spare_rows_.data(), halves.right_row, halves.left_row);
+  const size_t samples = halves.left_sample - node.samples.data();
+  const size_t rows = halves.left_row - node.left_out.data();
+  children_.resize(2);
+  children_[0] = {node.samples.first(samples), node.left_out.first(rows)};
+  children_[1] = {node.samples.subspan(samples), node.left_out.subspan(rows)};
+  return CompleteChildren(node);
 }
 
 std::span<const Node> Brancher::Partition(const Node& node, uint32_t children) {
-  children_.resize(children);
-  for (uint32_t branch = 0; branch < children; ++branch) {
-    children_[branch].depth = node.depth + 1;
-    children_[branch].target_exponent = node.target_exponent;
-    children_[branch].path = DeriveKey(node.path, branch);
+  const uint32_t* branches = branches_.data();
+  if (children == 2) {
+    Halves halves = StartHalves(node);
+    for (const Sample& sample : node.samples) halves.Put(sample, *branches++);
+    for (const uint32_t row : node.left_out) halves.Put(row, *branches++);
+    return FinishHalves(node, halves);
   }
-  const uint32_t* const branches = branches_.data();
+  children_.resize(children);
   Group(node.samples, branches, &Node::samples, spare_samples_.Reserve(node.samples.size()));
   Group(node.left_out, branches + node.samples.size(), &Node::left_out,
         spare_rows_.Reserve(node.left_out.size()));
-  for (Node& child : children_) {
+  return CompleteChildren(node);
+}
+
+std::span<const Node> Brancher::CompleteChildren(const Node& node) {
+  for (uint32_t branch = 0; Node& child : children_) {
+    child.depth = node.depth + 1;
+    child.path = DeriveKey(node.path, branch++);
+    child.target_exponent = node.target_exponent;
     if (targets_.classes > 0 || child.samples.empty() || !AreTargetsCoarse(child.samples)) continue;
     child.target_exponent =
         QuantizeTargets(child.samples, targets_.values, targets_.values[child.samples[0].row]);
@@ -217,22 +282,6 @@ std::span<const Node> Brancher::Partition(const Node& node, uint32_t children) {
 template <typename T>
 void Brancher::Group(std::span<T> items, const uint32_t* branches, std::span<T> Node::* range,
                      T* spare) {
-  if (children_.size() == 2) {
-    // Each item is written to both sides and only one side advances, so there is nothing to
-    // predict.
-    T* left = items.data();
-    T* right = spare;
-    for (const T item : items) {
-      const size_t branch = *branches++;
-      *left = *right = item;
-      left += 1 - branch;
-      right += branch;
-    }
-    std::copy(spare, right, left);
-    children_[0].*range = items.first(left - items.data());
-    children_[1].*range = items.last(right - spare);
-    return;
-  }
   totals_.assign(children_.size(), 0);
   for (size_t i = 0; i < items.size(); ++i) ++totals_[branches[i]];
   for (size_t branch = 0, begin = 0; branch < children_.size(); ++branch) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "core/tree/node.h"
 #include "core/tree/ranked_column.h"
 #include "core/tree/scratch.h"
@@ -14,33 +14,46 @@
 
 namespace hornbeam {
 
-// One thread's workspace. It holds a branch for each sample and left-out row of one node: Route or
-// Unpack sets them, and Pack or Partition uses them.
+// One thread's workspace. Split does everything at once. Where one worker decides and all follow,
+// Describe writes each row's branch into the test, and Apply acts on it.
 class Brancher {
  public:
   Brancher(const v1::TreeRecipe& recipe, const Bag& bag)
       : targets_(*bag.targets), for_reading_(!recipe.in_forest()) {}
 
-  // Sets every field of `test` but `node` and `branches`.
-  void Route(const Node& node, const Cut& cut, const RankedColumn& column, KeyView keys,
-             v1::Branching& test);
-  void Pack(const Node& node, v1::Branching& test);
-  absl::Status Unpack(const Node& node, const v1::Branching& test);
+  // Sets every field of `test` but `node` and `branches`, groups the node's rows by branch in their
+  // order, and gives a child finer target units if it needs them. Valid until the next call.
+  std::span<const Node> Split(const Node& node, const Cut& cut, const RankedColumn& column,
+                              KeyView keys, v1::Branching& test);
 
-  // Groups the node's rows by branch, keeping their order, and gives a child finer target units if
-  // it needs them. Valid until the next call.
-  std::span<const Node> Partition(const Node& node, uint32_t children);
+  // Sets every field of `test` but `node`.
+  void Describe(const Node& node, const Cut& cut, const RankedColumn& column, v1::Branching& test);
+  absl::StatusOr<std::span<const Node>> Apply(const Node& node, const v1::Branching& test);
 
  private:
-  void RouteByThreshold(const Node& node, const Cut& cut, const RankedColumn& column, KeyView keys,
-                        v1::Branching& test);
+  // These three call sink.Put(item, branch) for each sample and then for each left-out row.
+  template <typename Sink>
+  Sink Route(const Node& node, const Cut& cut, const RankedColumn& column, KeyView keys,
+             v1::Branching& test, Sink sink);
+  template <typename Sink, typename KeyOf>
+  Sink RouteByThreshold(const Node& node, const Cut& cut, const RankedColumn& column, KeyOf key_of,
+                        v1::Branching& test, Sink sink) const;
+  template <typename Sink, typename KeyOf>
+  Sink RouteByLevel(const Node& node, const Cut& cut, const RankedColumn& column, KeyOf key_of,
+                    v1::Branching& test, Sink sink);
+
   void SetThreshold(const RankedColumn& column, uint32_t left_key, uint32_t right_key,
                     v1::Branching& test) const;
-  void RouteByLevel(const Node& node, const Cut& cut, const RankedColumn& column, KeyView keys,
-                    v1::Branching& test);
   void ListLevels(const Cut& cut, const RankedColumn& column, v1::Branching& test) const;
+
+  class Halves;
+  Halves StartHalves(const Node& node);
+  std::span<const Node> FinishHalves(const Node& node, const Halves& halves);
+  // By the branches in `branches_`.
+  std::span<const Node> Partition(const Node& node, uint32_t children);
   template <typename T>
   void Group(std::span<T> items, const uint32_t* branches, std::span<T> Node::* range, T* spare);
+  std::span<const Node> CompleteChildren(const Node& node);
 
   const Targets& targets_;
   // People read a single tree, so its thresholds are short and both sides' levels are listed.

@@ -31,8 +31,8 @@ absl::StatusOr<std::vector<std::optional<v1::Tree>>> BestSplitPerColumn(
 
     Brancher brancher(recipe, tree.rules().bag());
     v1::Branching test;
-    brancher.Route(root, cut, column, column.keys(), test);
-    tree.Split(test, brancher.Partition(root, test.children()));
+    const std::span<const Node> children = brancher.Split(root, cut, column, column.keys(), test);
+    tree.Split(test, children);
     stumps[index] = tree.Finish().tree();
     return absl::OkStatus();
   }));

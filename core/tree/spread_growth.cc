@@ -124,8 +124,7 @@ class Step {
             search.Try(column, index, cut);
             if (!cut.found()) continue;
             v1::Branching& test = branchings[trial.node];
-            brancher.Route(node, cut, column, column.keys(), test);
-            brancher.Pack(node, test);
+            brancher.Describe(node, cut, column, test);
             test.set_node(task_.nodes(trial.node));
           }
         }));
@@ -228,8 +227,7 @@ absl::Status ApplyRound(v1::TreeRound round, GrowingTree& tree) {
       return BadInput("a split does not match its tree");
     }
     const Node node = tree.node(test.node());
-    HB_RETURN_IF_ERROR(brancher.Unpack(node, test));
-    const std::span<const Node> children = brancher.Partition(node, test.children());
+    HB_ASSIGN_OR_RETURN(const std::span<const Node> children, brancher.Apply(node, test));
     if (std::ranges::any_of(children, [](const Node& child) { return child.samples.empty(); })) {
       return BadInput("a split leaves a child with no rows");
     }

@@ -80,8 +80,8 @@ class Grower {
   }
 
   std::span<const Node> Split(const Node& node, const Cut& cut, v1::Branching& test) {
-    brancher_.Route(node, cut, inputs_.table.column(cut.column), Keys(node, cut.column), test);
-    return brancher_.Partition(node, test.children());
+    return brancher_.Split(node, cut, inputs_.table.column(cut.column), Keys(node, cut.column),
+                           test);
   }
 
   // Depth first, which is preorder. `constant` is as for Search, or null.

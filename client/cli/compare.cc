@@ -52,6 +52,7 @@ absl::Status CheckFlags(const CompareFlags& flags) {
     options.set_model(kind);
     HB_RETURN_IF_ERROR(CheckOptions(ApplicableOptions(options)));
   }
+  HB_RETURN_IF_ERROR(CheckTextOutputName(flags.output, "HTML"));
   return CheckOutputPath(flags.output, flags.training);
 }
 

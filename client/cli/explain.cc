@@ -44,6 +44,7 @@ absl::Status CheckFlags(const ExplainFlags& flags) {
   if (!flags.row && flags.json && !flags.to_file()) {
     return BadInput("--top writes a table, so --json needs -o FILE to put it in");
   }
+  if (flags.row) HB_RETURN_IF_ERROR(CheckTextOutputName(flags.output, "text or JSON with --row"));
   return CheckOutputPath(flags.output, {flags.model, flags.data});
 }
 

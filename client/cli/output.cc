@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "absl/strings/match.h"
 #include "absl/synchronization/mutex.h"
 #include "core/table/value_format.h"
 #include "core/util/atomic_file.h"
@@ -89,6 +90,14 @@ absl::Status CheckOutputPath(const std::string& path, std::initializer_list<std:
     }
   }
   return CheckWritable(path);
+}
+
+absl::Status CheckTextOutputName(const std::string& path, std::string_view written_as) {
+  for (const char* extension : {".csv", ".jpg", ".parquet", ".pdf", ".png", ".svg", ".xlsx"}) {
+    if (!absl::EndsWithIgnoreCase(path, extension)) continue;
+    return BadInput("-o ", path, ": this command writes ", written_as, ", not ", extension);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace hornbeam

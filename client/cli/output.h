@@ -33,4 +33,7 @@ bool NoticesGoToTerminal();
 // Refuses an output path that is one of the command's own inputs, or that cannot be written.
 absl::Status CheckOutputPath(const std::string& path, std::initializer_list<std::string> inputs);
 
+// Refuses a name that promises a picture or a table for output that is `written_as` something else.
+absl::Status CheckTextOutputName(const std::string& path, std::string_view written_as);
+
 }  // namespace hornbeam

@@ -120,6 +120,7 @@ class PrivateCluster final : public EmbeddedTrainer::Crew {
                                           "--private-folder",
                                           folder_};
     std::vector<char*> argv;
+    argv.reserve(arguments.size() + 1);
     for (std::string& argument : arguments) argv.push_back(argument.data());
     argv.push_back(nullptr);
 

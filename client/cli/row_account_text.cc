@@ -102,6 +102,7 @@ std::string ContributionText(const RowAccount& account, size_t most_columns) {
   const auto change = [&](double value) {
     return (value < 0 ? "-" : "+") + figure(std::abs(value));
   };
+  const std::string quantity = account.terms ? "sum" : classifies ? "probability" : "prediction";
   const std::vector<int> order = account.ByContribution();
   const double largest = std::abs(explanation.contributions[order.front()]);
   TextTable table("llrl");
@@ -129,13 +130,12 @@ std::string ContributionText(const RowAccount& account, size_t most_columns) {
     table.AddRow({"= the trees' mean vote", "", figure(account.vote[explanation.label])});
     table.AddRow({"calibration", "", change(explanation.calibration)});
   }
-  table.AddRow({classifies ? "= probability" : "= prediction", "", figure(explanation.explained)});
+  table.AddRow({"= " + quantity, "", figure(explanation.explained)});
   return absl::StrCat(
       "\n",
-      Line(absl::StrCat(
-          "What each column adds to the ",
-          classifies ? "probability of " + Label(account, explanation.label) : "prediction",
-          MethodText(explanation.method))),
+      Line(absl::StrCat("What each column adds to the ", quantity,
+                        classifies ? " of " + Label(account, explanation.label) : "",
+                        MethodText(explanation.method))),
       table.Render("  "),
       calibrated
           ? "Calibration corrects a vote to how often such votes came true on rows that the trees\n"
@@ -197,9 +197,9 @@ std::string AccountText(const RowAccount& account, std::optional<int> most_colum
   if (account.gate() != nullptr) text += GateText(account);
   if (account.tree != nullptr) text += PathText(account);
   if (!account.vote.empty()) text += VoteText(account);
-  if (account.terms) {
-    text += TermsText(account);
-  } else if (account.tree == nullptr || account.explanation.by_network() || most_columns) {
+  if (account.terms) text += TermsText(account);
+  if (most_columns ||
+      (!account.terms && (account.tree == nullptr || account.explanation.by_network()))) {
     text += ContributionText(account, most_columns.value_or(kColumnsShown));
   }
   return account.trace ? text + TraceText(account) : text;

@@ -171,6 +171,7 @@ void WriteModelAs(Format format, const ShowFlags& flags, const v1::Model& model,
 
 absl::Status RunShow(const ShowFlags& flags) {
   HB_ASSIGN_OR_RETURN(const Format format, ChooseFormat(flags));
+  HB_RETURN_IF_ERROR(CheckTextOutputName(flags.output, "text, JSON, DOT or HTML"));
   HB_RETURN_IF_ERROR(CheckOutputPath(flags.output, {flags.model}));
   HB_ASSIGN_OR_RETURN(const v1::Model model, LoadModel(flags.model));
   HB_RETURN_IF_ERROR(CheckFlags(flags, format, model));

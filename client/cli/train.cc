@@ -98,7 +98,7 @@ absl::Status RunTrain(const TrainFlags& flags) {
   }
 
   Notice(absl::StrCat("training the ", ModelName(request.options.model()), " on a table of ",
-                      Count(table->rows(), "row"), " and ",
+                      Count(table->rows() - table->info().validation_rows(), "row"), " and ",
                       Count(table->feature_count(), "feature")));
   HB_ASSIGN_OR_RETURN(const TrainedModel trained, TrainInView(*trainer, *table, request));
   HB_ASSIGN_OR_RETURN(const std::string path, Save(flags, trained.model));

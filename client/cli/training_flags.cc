@@ -75,7 +75,7 @@ void AddNetworkFlags(CLI::App& command, v1::TrainOptions& options) {
             [=](int value) { network()->set_loss(static_cast<v1::Loss>(value)); });
   AddNumber(command, "--learning-rate", "The size of a step; a perceptron takes it too",
             [=](double rate) { network()->set_learning_rate(rate); });
-  AddNumber(command, "--momentum", "The share of the last step that SGD keeps",
+  AddNumber(command, "--momentum", "The share of the last step that SGD or Adam keeps",
             [=](double share) { network()->set_momentum(share); });
   AddNumber(command, "--weight-decay", "How hard weights are pulled toward zero",
             [=](double decay) { network()->set_weight_decay(decay); });

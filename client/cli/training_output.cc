@@ -59,8 +59,11 @@ std::string PruningText(const v1::Model& model) {
       report.method() == v1::PRUNING_REDUCED_ERROR ? "Reduced-error" : "Cost-complexity";
   std::string text = absl::StrCat(method, " pruning kept ", Count(report.kept().leaves()), " of ",
                                   Count(report.grown().leaves(), "leaf", "leaves"));
-  if (report.kept().has_alpha())
-    absl::StrAppend(&text, " (alpha ", Rounded(report.kept().alpha()), ")");
+  if (const v1::PruneOptions& asked = model.options().prune(); report.kept().has_alpha()) {
+    absl::StrAppend(&text, " (alpha ",
+                    Rounded(asked.has_ccp_alpha() ? asked.ccp_alpha() : report.kept().alpha()),
+                    ")");
+  }
   if (report.grown().has_validation_score() && report.kept().has_validation_score()) {
     absl::StrAppend(&text, "; validation ", MetricName(report.metric()),
                     model.options().balance_classes() ? " with balanced classes" : "",
@@ -127,6 +130,9 @@ std::string ScoresText(const v1::Model& model) {
   }
   if (summary.score_kind() == v1::SCORE_KIND_TRAINING) {
     absl::StrAppend(&text, " (not held out: expect worse on new data)");
+  } else if (summary.has_validation_table() &&
+             summary.validation_table().hash() == summary.training_table().hash()) {
+    absl::StrAppend(&text, " (the training table itself: expect worse on new data)");
   }
   absl::StrAppend(&text, "\n",
                   ScoreTable({{"model", &summary.scores()}, {"baseline", &summary.baseline()}}));

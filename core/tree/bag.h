@@ -47,7 +47,7 @@ struct Sample {
 // Weights total under 2^45 and targets under 2^51 in magnitude, so a double holds any sum exactly.
 struct Bag {
   Bag() = default;
-  Bag(const Targets& targets, const v1::TreeRecipe& recipe);
+  Bag(const Targets& shared, const v1::TreeRecipe& recipe);
 
   uint32_t DrawsOf(const Sample& sample) const {
     return draws.empty() ? sample.weight : draws[sample.row];

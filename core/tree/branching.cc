@@ -3,9 +3,9 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
-#include <array>
+
 #include <bit>
-#include <charconv>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <numeric>
@@ -20,11 +20,9 @@ size_t RowCount(const Node& node) { return node.samples.size() + node.left_out.s
 
 // 0.15 in place of 0.15000000000000002.
 double WithoutRoundingNoise(double value) {
-  std::array<char, 32> text;
-  const char* const end =
-      std::to_chars(text.begin(), text.end(), value, std::chars_format::general, 15).ptr;
-  std::from_chars(text.data(), end, value);
-  return value;
+  if (!(std::abs(value) < 1e6)) return value;
+  const double rounded = std::llrint(value * 1e9) / 1e9;
+  return std::abs(rounded - value) <= 1e-15 * std::abs(value) ? rounded : value;
 }
 
 uint32_t BranchOfPosition(const Cut& cut, uint32_t position) {
@@ -145,8 +143,7 @@ void Brancher::SetThreshold(const RankedColumn& column, uint32_t left_key, uint3
   }
   if (only_missing_right) return test.set_threshold(std::numeric_limits<double>::infinity());
   const double low = values.number(left_key), high = values.number(right_key);
-  const double middle =
-      for_reading_ ? WithoutRoundingNoise(low / 2 + high / 2) : low / 2 + high / 2;
+  const double middle = WithoutRoundingNoise(low / 2 + high / 2);
   test.set_threshold(low <= middle && middle < high ? middle : low);
 }
 

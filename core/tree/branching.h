@@ -56,7 +56,7 @@ class Brancher {
   std::span<const Node> CompleteChildren(const Node& node);
 
   const Targets& targets_;
-  // People read a single tree, so its thresholds are short and both sides' levels are listed.
+  // People read a single tree, so both sides' levels are listed.
   bool for_reading_;
   Scratch<uint32_t> branches_;
   // 1 + the branch of each key of the cut; zero between calls.

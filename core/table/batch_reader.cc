@@ -32,7 +32,8 @@ class FileBatchReader final : public BatchReader {
       : name_(SourceName(source)), schema_(std::move(schema)), options_(std::move(options)) {}
 
   absl::Status Open(const DataSource& source) {
-    SourceOptions options = {.read = options_.read, .expected_names = options_.keep};
+    SourceOptions options = {
+        .read = options_.read, .expected_names = options_.keep, .known = &schema_};
     for (const v1::ColumnSpec& spec : schema_.features())
       options.expected_names.push_back(spec.name());
     if (options_.with_target) options.expected_names.push_back(schema_.target().name());

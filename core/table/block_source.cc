@@ -206,4 +206,11 @@ absl::StatusOr<std::vector<BlockPieces>> ReadWave(BlockCursor& cursor,
   return read;
 }
 
+bool IsKnownCategory(const v1::Schema* known, std::string_view cell) {
+  return known != nullptr &&
+         std::ranges::any_of(known->features(), [&](const v1::ColumnSpec& spec) {
+           return std::ranges::find(spec.levels(), cell) != spec.levels().end();
+         });
+}
+
 }  // namespace hornbeam

@@ -13,6 +13,7 @@
 #include "core/table/cell_text.h"
 #include "core/table/piece.h"
 #include "core/table/read_options.h"
+#include "hornbeam/v1/table.pb.h"
 
 namespace hornbeam {
 
@@ -74,9 +75,13 @@ struct SourceOptions {
   ReadOptions read;
   // Names that the header should have. They settle which row it is where looks do not.
   std::vector<std::string> expected_names;
+  // A model's categories. A row with one of them is data, however much it looks like a label.
+  const v1::Schema* known = nullptr;
   // The most cells in a block of Parquet or Arrow.
   int64_t block_cells = int64_t{1} << 22;
 };
+
+bool IsKnownCategory(const v1::Schema* known, std::string_view cell);
 
 class InputFile;
 struct InputPart;

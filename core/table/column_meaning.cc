@@ -118,6 +118,10 @@ absl::Status DescribeNumbers(const ColumnSurvey& survey, const ColumnQuestion& q
   return absl::OkStatus();
 }
 
+bool HasShortYear(std::string_view date) {
+  return std::ranges::search_n(date, 4, true, {}, absl::ascii_isdigit).empty();
+}
+
 absl::Status DescribeDates(const ColumnSurvey& survey, const ColumnQuestion& question,
                            ColumnMeaning& meaning) {
   meaning.spec.set_ticks_per_second(survey.ticks_per_second);
@@ -126,7 +130,8 @@ absl::Status DescribeDates(const ColumnSurvey& survey, const ColumnQuestion& que
     const CellExample& proof = *survey.day_month_order.proof[*meaning.convention];
     Note(meaning, " has the ", meaning.convention == kDayFirst ? "day" : "month",
          " first: ", proof.Describe(), " is ",
-         FormatTimestamp(ParseDateText(proof.text).first().seconds, 1));
+         FormatTimestamp(ParseDateText(proof.text).first().seconds, 1),
+         HasShortYear(proof.text) ? "; if the year comes first, write it with four digits" : "");
   }
   NoteStrays(survey, survey.present() - survey.dates, "dates", meaning);
   return absl::OkStatus();
@@ -136,7 +141,15 @@ absl::Status DescribeDates(const ColumnSurvey& survey, const ColumnQuestion& que
 void DescribeCategories(const ColumnSurvey& survey, ColumnMeaning& meaning) {
   const int64_t values = std::max(survey.numbers - CountCodes(survey), survey.dates);
   const int64_t others = survey.present() - values;
-  if (others == 0 && survey.zero_padded) {
+  // A label that fills much of the column is a category like any other.
+  if (survey.totals_label && 3 * survey.totals_labels <= survey.present()) {
+    Note(meaning, " has ", survey.totals_label->Describe(),
+         "; if such rows add up others, delete them");
+  }
+  if (survey.units.size() == 1 && survey.numbers == survey.present() && !survey.has_bare_number) {
+    Note(meaning, " is read as text, though ", survey.units.begin()->second.example.Describe(),
+         " could be a number with a unit; name it in --numeric if it holds quantities");
+  } else if (others == 0 && survey.zero_padded) {
     Note(meaning, " is read as text, as ", survey.zero_padded->Describe(),
          " has a leading zero; name it in --numeric if it holds quantities");
   } else if (others > 0 && values >= others && !NameStrays(survey).empty()) {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "core/table/column_storage.h"
+#include "core/table/csv_layout.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
 
@@ -92,6 +93,10 @@ void ColumnSurvey::AddText(std::string_view text, int64_t cells, Example example
     return Weigh(date, example, day_month_order);
   }
   words += cells;
+  if (LooksLikeTotalsLabel(text)) {
+    if (!totals_label) totals_label = example();
+    totals_labels += cells;
+  }
   if (IsPlaceholder(text)) placeholders += cells;
   if (ParseBoolean(text)) booleans += cells;
   const bool is_new = distinct_words.size() < kCountLimit && distinct_words.emplace(text).second;

@@ -84,6 +84,9 @@ class ColumnSurvey {
 
   absl::flat_hash_set<std::string> distinct_words;
   std::vector<CellExample> first_words;
+  // The first word that could label a row of totals, and how many cells have such a word.
+  std::optional<CellExample> totals_label;
+  int64_t totals_labels = 0;
   int64_t placeholders = 0;
   int64_t booleans = 0;
 

@@ -130,6 +130,12 @@ class CsvBlock final : public Block {
                                "a quote opens in this row and is not closed; remove it, or double "
                                "it inside a quoted cell");
         }
+        const std::string_view cell = text.substr(open, close - open);
+        const auto breaks = std::ranges::count(cell, '\n');
+        if (breaks > 0 && width() > 1 &&
+            std::ranges::count(cell, file_.layout.delimiter) == breaks * (width() - 1)) {
+          ++file_.row_like_cells;
+        }
       }
       open = text.find('"', close + 1);
     }

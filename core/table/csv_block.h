@@ -28,6 +28,8 @@ struct CsvFile {
   CsvLayout layout;
   std::atomic<int64_t> separator_rows = 0;
   std::atomic<int64_t> repeated_headers = 0;
+  // Quoted cells whose lines are each as wide as a row.
+  std::atomic<int64_t> row_like_cells = 0;
 };
 
 // `text` starts `offset` bytes into the file and ends with a line end.

@@ -88,6 +88,11 @@ class CsvCursor final : public BlockCursor {
       notices.push_back(
           absl::StrCat("passed over ", Count(file_.repeated_headers, "repeat"), " of the header"));
     }
+    if (file_.row_like_cells > 0) {
+      notices.push_back(absl::StrCat(
+          "found what look like whole rows inside ", Count(file_.row_like_cells, "quoted cell"),
+          "; if a quote there is part of the text, double it and quote its cell"));
+    }
     return notices;
   }
 

@@ -49,14 +49,35 @@ bool IsTotalsLabel(std::string_view cell) {
   return std::ranges::find(kLabels, label) != std::end(kLabels);
 }
 
-// One label that no row above uses, and numbers.
-bool IsLabelledTotals(const LastRow& last) {
+// The other figures that spreadsheets put beside a total.
+bool IsSummaryLabel(std::string_view cell) {
+  static constexpr std::string_view kLabels[] = {"average", "count",  "max",
+                                                 "mean",    "median", "min"};
+  const std::string label = absl::AsciiStrToLower(Trim(absl::StripSuffix(cell, ":")));
+  return std::ranges::find(kLabels, label) != std::end(kLabels);
+}
+
+bool HasCell(std::string_view rows, std::string_view cell, char delimiter) {
+  const auto is_edge = [&](char c) { return c == delimiter || c == '"' || c == '\n' || c == '\r'; };
+  for (size_t at = rows.find(cell); at != std::string_view::npos; at = rows.find(cell, at + 1)) {
+    const std::string_view before = rows.substr(0, at), after = rows.substr(at + cell.size());
+    const size_t left = before.find_last_not_of(' '), right = after.find_first_not_of(' ');
+    if ((left == std::string_view::npos || is_edge(before[left])) &&
+        (right == std::string_view::npos || is_edge(after[right])))
+      return true;
+  }
+  return false;
+}
+
+// One label that neither a row above nor the model uses, and numbers.
+bool IsLabelled(const LastRow& last, const CsvLayout& layout, bool (*is_label)(std::string_view)) {
   int labels = 0, numbers = 0;
   for (const std::string& cell : last.row.cells) {
     if (IsMissingText(cell) || IsPlaceholder(cell)) continue;
     if (ParseNumberText(cell).any()) {
       ++numbers;
-    } else if (IsTotalsLabel(cell) && !absl::StrContains(last.before, cell)) {
+    } else if (is_label(cell) && !HasCell(last.before, cell, layout.delimiter) &&
+               !IsKnownCategory(layout.known, cell)) {
       ++labels;
     } else {
       return false;
@@ -96,30 +117,42 @@ bool SumsRowsAbove(const LastRow& last, const CsvLayout& layout) {
 }
 
 // A sentence alone in its row, set apart from the data or marked as a remark.
-bool IsNote(const LastRow& last, size_t width) {
+bool IsNote(const LastRow& last, size_t width, bool set_apart) {
   const std::string& text = last.row.cells[0];
   if (last.row.filled() != 1 || !absl::StrContains(text, ' ') || width < 2) return false;
   if (ParseDateText(text).any() || ParseNumberText(text).any()) return false;
   const bool marked =
       text[0] == '#' || text[0] == '(' || text[0] == '*' || absl::StrContains(text, ": ");
-  return last.row.cells.size() < width ? marked || last.follows_blank_row
-                                       : marked && last.follows_blank_row;
+  return last.row.cells.size() < width ? marked || last.follows_blank_row : marked && set_apart;
 }
 
 }  // namespace
 
+bool LooksLikeTotalsLabel(std::string_view cell) {
+  return absl::EndsWithIgnoreCase(cell, " total") || (cell.size() < 16 && IsTotalsLabel(cell));
+}
+
 std::string_view WithoutFooter(std::string_view tail, bool is_all_rows, CsvLayout& layout) {
+  const size_t width = layout.header.columns.size();
+  // A row of averages, or a note padded to the full width, counts only under a certain footer row.
+  std::string_view rest = tail;
+  std::vector<std::string> doubtful;
   for (int i = 0; i < kMaxFooterRows; ++i) {
-    const std::optional<LastRow> last = FindLastRow(tail, layout.delimiter);
+    const std::optional<LastRow> last = FindLastRow(rest, layout.delimiter);
     if (!last || Trim(last->before).empty()) break;
     const bool is_totals =
-        IsLabelledTotals(*last) ||
-        (is_all_rows && tail.size() <= kMaxBytesSummed && SumsRowsAbove(*last, layout));
-    if (!is_totals && !IsNote(*last, layout.header.columns.size())) break;
-    layout.notices.push_back(absl::StrCat("passed over ", Quoted(last->line), " at the end as ",
-                                          is_totals ? "totals" : "a note",
-                                          "; pass --header if it is data"));
-    tail = last->before;
+        IsLabelled(*last, layout, IsTotalsLabel) ||
+        (is_all_rows && rest.size() <= kMaxBytesSummed && SumsRowsAbove(*last, layout));
+    const bool is_note = IsNote(*last, width, true);
+    if (!is_totals && !is_note && !IsLabelled(*last, layout, IsSummaryLabel)) break;
+    doubtful.push_back(absl::StrCat("passed over ", Quoted(last->line), " at the end as ",
+                                    is_note ? "a note" : "totals",
+                                    "; pass --header if it is data"));
+    rest = last->before;
+    if (!is_totals && !IsNote(*last, width, last->follows_blank_row)) continue;
+    layout.notices.insert(layout.notices.end(), doubtful.begin(), doubtful.end());
+    doubtful.clear();
+    tail = rest;
   }
   return tail;
 }

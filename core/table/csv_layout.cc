@@ -224,7 +224,7 @@ void FindDecimalMark(Rows data, CsvLayout& layout) {
   }
   if (proven[kDecimalPoint] != proven[kDecimalComma]) {
     layout.header.decimal_hint = proven[kDecimalPoint] ? kDecimalPoint : kDecimalComma;
-  } else if (layout.delimiter == ';' && !open_cell.empty()) {
+  } else if (!proven[kDecimalPoint] && !open_cell.empty()) {
     layout.notices.push_back(
         absl::StrCat("read the point in ", Quoted(open_cell),
                      " as a decimal point; if it separates thousands, pass --decimal comma"));
@@ -275,7 +275,10 @@ absl::StatusOr<Rows> TakeHeader(std::string_view text, Rows rows, const SourceOp
 
   while (judge && !rows.empty()) {
     const SecondRow second = JudgeSecondRow(rows);
-    if (second == SecondRow::kData) break;
+    const auto is_known = [&](const std::string& cell) {
+      return IsKnownCategory(options.known, cell);
+    };
+    if (second == SecondRow::kData || std::ranges::any_of(rows[0].cells, is_known)) break;
     if (second == SecondRow::kDoubtful) {
       return BadInput(
           "the row under the header, ", quote(rows[0]),
@@ -300,6 +303,7 @@ absl::StatusOr<CsvLayout> DetectCsvLayout(std::string_view head, const SourceOpt
   const char declared = TakeSepLine(text);
 
   CsvLayout layout;
+  layout.known = options.known;
   layout.delimiter = options.read.delimiter != '\0' ? options.read.delimiter
                      : declared != '\0'             ? declared
                                                     : DetectDelimiter(text);

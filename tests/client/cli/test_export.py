@@ -141,3 +141,10 @@ def test_a_column_with_an_outputs_name(hornbeam, tmp_path):
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     inputs = {name: np.array([[1.5]]) for name in ["prediction__", "prediction_", "_v0"]}
     assert list(session.run(["prediction"], inputs)[0]) == ["b"]
+
+
+def test_a_tree_20000_deep(hornbeam):
+    table = pa.table({"x": [float(x) for x in range(20_000)], "y": ["a", "b"] * 10_000})
+    pq.write_table(table, hornbeam.folder / "train.parquet")
+    flags = ("--target", "y", "--model", "tree", "--prune", "none", "--validation-fraction", 0)
+    assert_agreement(hornbeam, "train.parquet", table.take([0, 1, 9_999, 19_999]), *flags)

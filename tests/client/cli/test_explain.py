@@ -279,7 +279,8 @@ def test_reasons_for_one_outcome_at_a_threshold(hornbeam, tmp_path):
     ],
 )
 def test_refusals_leave_the_output_alone(hornbeam, examples, tmp_path, flags, message):
-    table, output = examples / "tennis.csv", tmp_path / "out.csv"
+    table = examples / "tennis.csv"
+    output = tmp_path / ("out.txt" if "--row" in flags else "out.csv")
     hornbeam("train", table, "--target", "Play", *TREE, "-o", "m")
     output.write_text("before")
     error = hornbeam("explain", "m", table, *flags, "-o", output, status=2).stderr

@@ -21,7 +21,7 @@ def test_validating_on_the_training_table_is_labelled(train, examples):
 
 
 def test_the_alpha_shown_is_the_one_given(train):
-    assert "(alpha 0.1)" in train("--model", "tree", "--ccp-alpha", "0.1").stdout
+    assert "(alpha 0.1000)" in train("--model", "tree", "--ccp-alpha", "0.1").stdout
 
 
 def test_a_forests_thresholds_have_no_rounding_noise(hornbeam, train):

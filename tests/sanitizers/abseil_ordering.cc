@@ -4,8 +4,8 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
 extern "C" {
-void __tsan_acquire(const void* address);
-void __tsan_release(const void* address);
+void __tsan_acquire(void* address);
+void __tsan_release(void* address);
 void AnnotateIgnoreReadsBegin(const char* file, int line);
 void AnnotateIgnoreReadsEnd(const char* file, int line);
 
@@ -21,7 +21,7 @@ using Timeout = absl::synchronization_internal::KernelTimeout;
 // of other threads, holding the lock at moments that cannot be marked from here.
 class Handover {
  public:
-  Handover(const void* lock, bool gives, bool takes) : lock_(lock), takes_(takes) {
+  Handover(void* lock, bool gives, bool takes) : lock_(lock), takes_(takes) {
     if (gives) __tsan_release(lock);
     AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
   }
@@ -31,7 +31,7 @@ class Handover {
   }
 
  private:
-  const void* lock_;
+  void* lock_;
   bool takes_;
 };
 

@@ -25,7 +25,6 @@ class SpreadTree {
   // Returns the tree with the last result of all.
   absl::StatusOr<std::optional<v1::GrownTree>> Accept(v1::TreeResult result);
   bool is_waiting() const { return awaited_ > 0; }
-  uint32_t rounds() const { return rounds_; }
 
   // Saves the rounds since the last call.
   absl::Status Checkpoint();

@@ -6,6 +6,7 @@
 #include <limits>
 #include <numbers>
 
+#include "core/tree/cut_scores.h"
 #include "core/tree/tree_index.h"
 #include "core/util/parallel.h"
 #include "core/util/portable_math.h"
@@ -14,8 +15,6 @@ namespace hornbeam {
 namespace {
 
 constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
-// Keeps the log loss of one confident mistake finite.
-constexpr double kLeastProbability = 1e-15;
 
 }  // namespace
 

@@ -101,7 +101,9 @@ class LoadedModels::Loaded {
       for (size_t i = 0; i < features.size(); ++i) {
         features[i] = batch.features[i].Slice(begin, std::min(begin + step, batch.rows));
       }
-      const std::vector<double> numbers = predictor_.Predict(features);
+      const std::vector<double> numbers = answer.request.probabilities()
+                                              ? predictor_.Predict(features)
+                                              : predictor_.PredictLeaders(features);
       for (size_t first = 0; first < numbers.size(); first += width) {
         AppendRow(std::span(numbers).subspan(first, width), answer);
         if (answer.bytes > kMaxMessageBytes) {

@@ -120,3 +120,25 @@ def test_rows_of_very_different_sizes():
     notes = ["w" * (1 << 20)] * 80 + [""] * 9920
     x = np.arange(len(notes)) % 2
     assert np.array_equal(tree.predict({"x": x + 0.5, "notes": notes}), x)
+
+
+@pytest.mark.parametrize("rows", [300, 5000], ids=["by the block", "narrowed"])
+@pytest.mark.filterwarnings("ignore::hornbeam.HornbeamWarning")
+def test_a_wide_frame_of_every_numeric_type_arrives_whole(rows, trained):
+    random = np.random.default_rng(0)
+    ends = [0, 127, 128, 255, 256, 2**15, 2**16 - 1, 2**16, 2**31 - 1, 2**31, 2**53 + 1]
+    pairs = [(1, end) for end in ends] + [(-end, 2) for end in ends] + [(-129, 0)]
+    X = pd.DataFrame({f"{a} or {b}": random.choice([a, b], rows) for a, b in pairs})
+    X.insert(3, "text", random.choice(["a", "b"], rows))
+    X.insert(5, "gaps", random.choice([0.1, 0.7, np.nan], rows).astype(np.float32))
+    X.insert(7, "flag", random.random(rows) < 0.5)
+    X["unsigned"] = random.choice(np.array([1, 2**63 + 1], np.uint64), rows)
+    X["nullable"] = pd.array(random.choice([-1, 300, None], rows), "Int64")
+    X["empty"] = pd.array([None] * rows, "Int64")
+    y = pd.Series(random.random(rows), name="y")
+    X.assign(y=y).to_parquet("rows.parquet")
+    expected = trained("rows.parquet", "--target", "y", "--trees", "2")
+    forest = hb.ForestRegressor(n_estimators=2).fit(X, y)
+    assert bytes(forest.model_) == expected
+    with hb.Client() as client:
+        assert np.array_equal(forest.predict(X), client.predict(forest.model_, "rows.parquet"))

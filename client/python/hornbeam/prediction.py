@@ -40,7 +40,7 @@ def _split(data: Data, model: Model) -> Iterator[tuple[int, bytes]]:
                 "or run `hornbeam predict`"
             )
         return iter([(0, Path(data).read_bytes())])
-    table = tables.to_table(data)
+    table = tables.narrow(tables.to_table(data))
     answer_bytes = 8 * (len(model.classes) + 1)
     return _parts(table, min(tables.rows_within(table, _PART_BYTES), _PART_BYTES // answer_bytes))
 

@@ -18,6 +18,9 @@ from hornbeam.errors import InputError
 Data: TypeAlias = Any
 
 _BATCH_BYTES = 16 << 20
+# Below this many rows, a table costs more by the column than by the cell.
+_MANY_ROWS = 4096
+_MANY_COLUMNS = 16
 _MOST_DENSE_CELLS = 1 << 30
 _CONVERSION_ERRORS = (pa.ArrowException, TypeError, OverflowError)
 
@@ -50,6 +53,35 @@ def to_column(values: Any) -> Any:
     return pa.array([None if cell is None else str(cell) for cell in values], pa.large_string())
 
 
+def _is_numeric(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
+
+
+def _array_columns(array: Any) -> list[Any]:
+    rows, count = array.shape
+    if rows >= _MANY_ROWS or not _is_numeric(array.dtype) or not array.dtype.isnative:
+        return [to_column(array[:, at]) for at in range(count)]
+    cells = to_column(array.ravel(order="F"))
+    return [cells.slice(at * rows, rows) for at in range(count)]
+
+
+def _frame_columns(frame: Any) -> list[Any]:
+    """pandas is slow to hand out a Series, so a short frame's numbers come out by the block."""
+    blocks: dict[object, list[int]] = {}
+    if len(frame) < _MANY_ROWS and frame.shape[1] >= _MANY_COLUMNS:
+        for at, dtype in enumerate(frame.dtypes):
+            if _is_numeric(dtype):
+                blocks.setdefault(dtype, []).append(at)
+    columns: dict[int, Any] = {}
+    for places in blocks.values():
+        block = frame if len(places) == frame.shape[1] else frame.take(places, axis=1)
+        columns.update(zip(places, _array_columns(block.to_numpy()), strict=True))
+    if places := [at for at in range(frame.shape[1]) if at not in columns]:
+        rest = frame.take(places, axis=1) if columns else frame
+        columns.update(zip(places, (column for _, column in rest.items()), strict=True))
+    return [columns[at] for at in range(frame.shape[1])]
+
+
 def _from_array(data: Data) -> Any:
     if hasattr(data, "toarray"):
         if data.ndim == 2 and data.shape[0] * data.shape[1] > _MOST_DENSE_CELLS:
@@ -72,7 +104,7 @@ def _from_array(data: Data) -> Any:
         rows, array = array, np.empty(array.shape, array.dtype, order="F")
         for first in range(0, len(rows), step):
             array[first : first + step] = rows[first : first + step]
-    columns = [to_column(array[:, at]) for at in range(array.shape[1])]
+    columns = _array_columns(array)
     if not columns:
         raise InputError(
             f"found 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
@@ -102,8 +134,8 @@ def _from_columns(names: Sequence[object], columns: Sequence[Any]) -> Any:
 
 def _convert(data: Data) -> Any:
     if is_instance(data, "pandas", "DataFrame"):
-        names = list(data.columns) if has_names(data) else positional_names(data.shape[1])
-        return _from_columns(names, [column for _, column in data.items()])
+        names = data.columns.tolist() if has_names(data) else positional_names(data.shape[1])
+        return _from_columns(names, _frame_columns(data))
     if is_instance(data, "polars", "DataFrame"):
         return data.to_arrow()
     if isinstance(data, Mapping) and has_names(data):
@@ -127,13 +159,33 @@ def to_table(data: Data) -> Any:
     except pa.ArrowException as error:
         raise InputError(f"cannot make a table of this {type(data).__name__}: {error}") from None
     # A slice of a view or of a dictionary would carry the text of every row.
-    for at, field in enumerate(table.schema):
-        if pa.types.is_string_view(field.type) or (
-            pa.types.is_dictionary(field.type)
+    for at, kind in enumerate(table.schema.types):
+        if pa.types.is_string_view(kind) or (
+            pa.types.is_dictionary(kind)
             and any(chunk.dictionary.nbytes > CHUNK_BYTES for chunk in table[at].chunks)
         ):
-            table = table.set_column(at, field.name, table[at].cast(pa.large_string()))
+            table = table.set_column(at, table.field(at).name, table[at].cast(pa.large_string()))
     return table
+
+
+def _narrow_column(column: Any) -> Any:
+    if not pa.types.is_integer(column.type) or column.type.bit_width == 8:
+        return column
+    import pyarrow.compute as pc  # It takes 50 ms, which short tables are spared.
+
+    low, high = (end.as_py() for end in pc.min_max(column).values())
+    for dtype in (np.uint8, np.int8, np.uint16, np.int16, np.int32):
+        limits = np.iinfo(dtype)
+        if low is not None and limits.min <= low and high <= limits.max:
+            return column.cast(pa.from_numpy_dtype(dtype), safe=False)
+    return column
+
+
+def narrow(table: Any) -> Any:
+    """The same values, with whole numbers in fewer bytes: each byte sent is copied many times."""
+    if table.num_rows < _MANY_ROWS:
+        return table
+    return pa.table([_narrow_column(column) for column in table.columns], table.column_names)
 
 
 def coded_columns(table: Any) -> list[str]:
@@ -149,7 +201,11 @@ def coded_columns(table: Any) -> list[str]:
 
 def rows_within(table: Any, size: int) -> int:
     """About how many rows take `size` bytes."""
-    return max(size * int(table.num_rows) // max(int(table.nbytes), 1), 1)
+    rows = int(table.num_rows)
+    # The buffers' size is quick to ask for, but counts all of what a slice was cut from.
+    if rows <= 1 or table.get_total_buffer_size() <= size:
+        return max(rows, 1)
+    return max(size * rows // max(int(table.nbytes), 1), 1)
 
 
 def serialize(table: Any) -> bytes:
@@ -167,7 +223,7 @@ def file_chunks(path: Any) -> Iterator[bytes]:
 
 def table_chunks(table: Any) -> Iterator[bytes]:
     """An Arrow IPC stream in pieces, with one batch in memory at a time."""
-    sink = io.BytesIO()
+    table, sink = narrow(table), io.BytesIO()
 
     def drain() -> Iterator[bytes]:
         sink.truncate()

@@ -1,6 +1,7 @@
 #include "core/model/network_epochs.h"
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <numeric>
@@ -80,15 +81,42 @@ v1::Epoch Describe(const Recipe& recipe, const v1::NetworkProgress& progress,
   return epoch;
 }
 
+// Whether training has undone much of what it had learnt. The losses are averaged as the weights
+// are, so this holds for as long as a spike weighs on those, and mere noise does not count.
+bool IsSetBack(const v1::TrainingHistory& history) {
+  const double first = history.epochs(0).training_loss();
+  double average = first, lowest = first;
+  for (int i = 1; i < history.epochs_size(); ++i) {
+    average += (history.epochs(i).training_loss() - average) * std::min(8.0 / (i + 1), 1.0);
+    lowest = std::min(lowest, average);
+  }
+  return average - lowest > std::max(lowest / 4, (first - lowest) / 10);
+}
+
+bool ImprovesWithoutValidation(const Recipe& recipe, const v1::TrainingHistory& history) {
+  // Judging takes a pass over the history, so a long one is judged only now and then.
+  const int epochs = history.epochs_size();
+  const int interval = std::bit_floor<uint32_t>(std::max(epochs / 256, 1));
+  return (epochs % interval == 0 || epochs == recipe.options().epochs()) && !IsSetBack(history);
+}
+
+bool PerceptronImproves(const Recipe& recipe, const v1::Epoch& latest, const v1::Epoch& kept) {
+  if (latest.errors() == 0) return true;
+  const v1::Metric metric = recipe.message().options().metric();
+  if (metric != v1::METRIC_UNSPECIFIED && latest.validation_score() != kept.validation_score()) {
+    return IsBetter(metric, latest.validation_score(), kept.validation_score());
+  }
+  return latest.training_accuracy() > kept.training_accuracy();
+}
+
 // Whether the latest epoch's weights should take the place of the kept ones.
 bool Improves(const Recipe& recipe, const v1::TrainingHistory& history) {
   if (history.kept_epoch() == 0) return true;
   const v1::Epoch& latest = *history.epochs().rbegin();
   const v1::Epoch& kept = history.epochs(history.kept_epoch() - 1);
-  if (recipe.perceptron()) {
-    return latest.errors() == 0 || latest.training_accuracy() > kept.training_accuracy();
-  }
-  if (recipe.options().patience() == 0 || !latest.has_validation_loss()) return true;
+  if (recipe.perceptron()) return PerceptronImproves(recipe, latest, kept);
+  if (recipe.options().patience() == 0) return true;
+  if (!latest.has_validation_loss()) return ImprovesWithoutValidation(recipe, history);
   if (recipe.classes() > 0 && recipe.message().options().metric() == v1::METRIC_UNSPECIFIED) {
     // Accuracy alone follows the luck of a few rows, and the loss alone turns up too early.
     const auto merit = [](const v1::Epoch& epoch) {
@@ -108,7 +136,8 @@ v1::StopReason ReasonToStop(const Recipe& recipe, const v1::TrainingHistory& his
   if (recipe.perceptron() && history.epochs(epochs - 1).errors() == 0) {
     return v1::STOP_REASON_NO_ERRORS;
   }
-  if (patience > 0 && epochs - history.kept_epoch() >= patience) {
+  if (patience > 0 && history.epochs(epochs - 1).has_validation_loss() &&
+      epochs - history.kept_epoch() >= patience) {
     return v1::STOP_REASON_NO_IMPROVEMENT;
   }
   return epochs >= recipe.options().epochs() ? v1::STOP_REASON_EPOCH_LIMIT
@@ -131,9 +160,9 @@ absl::Status CloseEpoch(const Recipe& recipe, v1::NetworkEvaluation evaluation,
   history.set_metric(MetricOrDefault(recipe.message().options().metric(), recipe.classes()));
   *history.add_epochs() = Describe(recipe, progress, totals);
   progress.clear_loss();
-  if (Improves(recipe, history)) {
+  if (state.best.empty() || Improves(recipe, history)) {
     history.set_kept_epoch(history.epochs_size());
-    if (recipe.evaluates()) state.best = state.candidate();
+    if (!state.best.empty()) state.best = state.candidate();
   }
   history.set_stop_reason(ReasonToStop(recipe, history));
   return absl::OkStatus();
@@ -146,7 +175,7 @@ absl::StatusOr<v1::Network> FinishedNetwork(const Recipe& recipe, const Training
                     ": give a smaller --learning-rate");
   }
   v1::Network network = recipe.message().frame();
-  recipe.shape().Export((recipe.evaluates() ? state.best : state.candidate()).data(), network);
+  recipe.shape().Export((state.best.empty() ? state.candidate() : state.best).data(), network);
   *network.mutable_history() = state.progress.history();
   return network;
 }

@@ -48,7 +48,7 @@ struct ArraySizes {
       : weights(recipe.shape().size()),
         mlp_only(recipe.perceptron() ? 0 : weights),
         variance(recipe.options().optimizer() == v1::OPTIMIZER_ADAM ? weights : 0),
-        best(recipe.evaluates() ? weights : 0) {}
+        best(recipe.evaluates() || recipe.options().patience() > 0 ? weights : 0) {}
 
   size_t weights;
   size_t mlp_only;
@@ -83,9 +83,11 @@ TrainingState TrainingState::Initial(const Recipe& recipe) {
 absl::StatusOr<TrainingState> TrainingState::FromMessage(const Recipe& recipe,
                                                          const v1::NetworkState& message) {
   const ArraySizes sizes(recipe);
+  const bool keeps_last = message.best().empty() && !recipe.evaluates();
   if (message.weights().size() != sizes.weights || message.momentum().size() != sizes.mlp_only ||
       message.variance().size() != sizes.variance || message.average().size() != sizes.mlp_only ||
-      message.best().size() != sizes.best || !IsPossible(recipe, message.progress())) {
+      (message.best().size() != sizes.best && !keeps_last) ||
+      !IsPossible(recipe, message.progress())) {
     return absl::InternalError("a training state does not suit its network");
   }
   const auto copy = [](std::span<const float> from) { return Floats(from.begin(), from.end()); };

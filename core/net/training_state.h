@@ -33,7 +33,7 @@ struct TrainingState {
   Floats variance;
   // An MLP's weights, averaged over its latest steps.
   Floats average;
-  // The candidate of the best epoch so far.
+  // The candidate of the best epoch so far. Where this is empty, the last epoch is kept.
   Floats best;
 };
 

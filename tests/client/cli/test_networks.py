@@ -181,3 +181,27 @@ def test_divergence_names_the_step_and_saves_nothing(hornbeam, examples, tmp_pat
 def test_refusals_name_the_flag(hornbeam, examples, flags, message):
     done = hornbeam("train", examples / "xor.csv", "--target", "y", *flags, status=2)
     assert message in done.stderr
+
+
+def test_a_perceptron_keeps_the_epoch_that_is_best_by_the_metric(hornbeam, tmp_path):
+    draw = random.Random(0)
+    points = [(draw.gauss(0, 1), draw.gauss(0, 1)) for _ in range(600)]
+    rows = [(a, b, "rare" if a + draw.gauss(0, 1) > 1.5 else "common") for a, b in points]
+    train = ("train", write_csv(tmp_path / "t.csv", "aby", rows), "--target", "y", "-o", "m")
+    plain = hornbeam.json(*train, "--model", "perceptron")
+    chosen = hornbeam.json(*train, "--model", "perceptron", "--metric", "auc")
+    assert chosen["scores"]["auc"] > plain["scores"]["auc"] + 0.05
+
+
+def test_with_nothing_held_out_a_spike_in_the_loss_is_not_kept(hornbeam, examples):
+    train = ("train", examples / "xor.csv", "--target", "y", "--model", "mlp", "-o", "m")
+    rescued = 0
+    for seed in range(8):
+        flags = (*train, "--learning-rate", 0.3, "--seed", seed)
+        last, kept = hornbeam.json(*flags, "--patience", 0), hornbeam.json(*flags)
+        assert last["kept_epoch"] == last["epochs"] == kept["epochs"]
+        assert kept["scores"]["accuracy"] >= last["scores"]["accuracy"]
+        rescued += kept["scores"]["accuracy"] == 1 > last["scores"]["accuracy"]
+    assert rescued > 0
+    calm = hornbeam.json(*train)
+    assert calm["kept_epoch"] == calm["epochs"]

@@ -11,6 +11,7 @@
 #include "client/cli/text_table.h"
 #include "client/cli/training_flags.h"
 #include "client/report/comparison_page.h"
+#include "core/model/fingerprint.h"
 #include "core/model/options.h"
 #include "core/util/atomic_file.h"
 
@@ -47,13 +48,24 @@ absl::Status CheckFlags(const CompareFlags& flags) {
     return BadInput("--axes applies only to the report; give -o REPORT.html");
   }
   v1::TrainOptions options = flags.training.options;
-  HB_RETURN_IF_ERROR(CheckApplicable(options, flags.kinds));
+  HB_RETURN_IF_ERROR(CheckApplicable(options, flags.kinds, "--models"));
   for (const v1::ModelKind kind : flags.kinds) {
     options.set_model(kind);
     HB_RETURN_IF_ERROR(CheckOptions(ApplicableOptions(options)));
   }
   HB_RETURN_IF_ERROR(CheckTextOutputName(flags.output, "HTML"));
   return CheckOutputPath(flags.output, flags.training);
+}
+
+// Every fold's test rows would then be among those that pruning and early stopping go by.
+absl::Status CheckValidationRows(const TableSource& table) {
+  const int64_t own_rows = table.rows() - table.info().validation_rows();
+  if (own_rows != table.info().validation_rows()) return absl::OkStatus();
+  HB_ASSIGN_OR_RETURN(const auto own, FingerprintRows(table, 0, own_rows));
+  HB_ASSIGN_OR_RETURN(const auto validation, FingerprintRows(table, own_rows, table.rows()));
+  if (!SameRows(own, validation)) return absl::OkStatus();
+  return BadInput("--validation holds the same rows as the table, so the models would be tuned on ",
+                  "the rows that score them; give other rows, or leave it out");
 }
 
 absl::Status WritePage(const std::string& path, const TableSource& table,
@@ -106,6 +118,7 @@ absl::Status RunCompare(const CompareFlags& flags) {
   HB_RETURN_IF_ERROR(CheckFlags(flags));
   HB_ASSIGN_OR_RETURN(const auto trainer, OpenTrainer(flags.training.cluster));
   HB_ASSIGN_OR_RETURN(const auto table, ReadTable(flags.training));
+  HB_RETURN_IF_ERROR(CheckValidationRows(*table));
   std::optional<Axes> axes;
   if (!flags.axes.empty()) {
     HB_ASSIGN_OR_RETURN(axes, NamedAxes(table->schema(), flags.axes));

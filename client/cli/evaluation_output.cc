@@ -1,6 +1,7 @@
 #include "client/cli/evaluation_output.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "absl/strings/str_format.h"
@@ -20,6 +21,21 @@ constexpr int kMostClassesInText = 12;
 constexpr int kMostClassesInJson = 1000;
 constexpr size_t kMostLines = 40;
 
+bool IsWhole(double amount) { return amount == std::floor(amount) && amount < 0x1p53; }
+
+// An amount is a number of rows, or the sum of their weights.
+std::string AmountText(double amount) {
+  return IsWhole(amount) ? Count(std::llround(amount)) : Rounded(amount);
+}
+
+Json AmountJson(double amount) {
+  return IsWhole(amount) ? Json(std::llround(amount)) : Json(amount);
+}
+
+const char* AmountHeading(const Findings& findings) {
+  return findings.weight.empty() ? "rows" : "weight";
+}
+
 // The model's labels, and one more for all those that it never saw if the rows hold any.
 std::vector<std::string> ActualLabels(const Findings& findings) {
   const auto& levels = findings.schema.target().levels();
@@ -31,7 +47,7 @@ std::vector<std::string> ActualLabels(const Findings& findings) {
 struct Cell {
   int actual = 0;
   int predicted = 0;
-  int64_t rows = 0;
+  double rows = 0;
 };
 
 // The commonest first.
@@ -57,10 +73,10 @@ std::string ClassesText(const Findings& findings) {
     shown.resize(kMostLines);
   }
   TextTable table("lr");
-  table.AddRow({"", "rows", "precision", "recall", "F1"});
+  table.AddRow({"", AmountHeading(findings), "precision", "recall", "F1"});
   for (const int label : shown) {
     const Hits& hits = findings.evaluation.hits(label);
-    table.AddRow({labels[label], Count(hits.actual), Percent(hits.precision()),
+    table.AddRow({labels[label], AmountText(hits.actual), Percent(hits.precision()),
                   Percent(hits.recall()), Percent(hits.f1())});
   }
   return absl::StrCat(cut ? "\nThe commonest classes (--json has all)\n" : "\nClasses\n",
@@ -75,9 +91,9 @@ std::string ConfusionText(const Findings& findings) {
     if (mistakes.empty()) return "";
     mistakes.resize(std::min<size_t>(mistakes.size(), 10));
     TextTable table("llr");
-    table.AddRow({"actual", "predicted", "rows"});
+    table.AddRow({"actual", "predicted", AmountHeading(findings)});
     for (const Cell& cell : mistakes) {
-      table.AddRow({labels[cell.actual], labels[cell.predicted], Count(cell.rows)});
+      table.AddRow({labels[cell.actual], labels[cell.predicted], AmountText(cell.rows)});
     }
     return absl::StrCat("\nThe commonest confusions\n", table.Render("  "));
   }
@@ -88,7 +104,7 @@ std::string ConfusionText(const Findings& findings) {
   for (size_t actual = 0; actual < labels.size(); ++actual) {
     std::vector<std::string> cells = {labels[actual]};
     for (int predicted = 0; predicted < classes; ++predicted) {
-      cells.push_back(Count(findings.evaluation.confused(actual, predicted)));
+      cells.push_back(AmountText(findings.evaluation.confused(actual, predicted)));
     }
     table.AddRow(cells);
   }
@@ -99,8 +115,8 @@ std::string ThresholdsText(const PositiveReport& report, std::optional<double> c
   TextTable table("rrrrrrrl");
   table.AddRow({"threshold", "flagged", "false alarms", "missed", "precision", "recall", "F1"});
   for (const auto& [threshold, hits] : report.thresholds) {
-    table.AddRow({FormatNumber(threshold), Count(hits.predicted),
-                  Count(hits.predicted - hits.correct), Count(hits.actual - hits.correct),
+    table.AddRow({FormatNumber(threshold), AmountText(hits.predicted),
+                  AmountText(hits.predicted - hits.correct), AmountText(hits.actual - hits.correct),
                   Percent(hits.precision()), Percent(hits.recall()), Percent(hits.f1()),
                   threshold == chosen ? "<- chosen" : ""});
   }
@@ -119,11 +135,11 @@ std::string LiftText(const PositiveReport& report) {
   return absl::StrCat("\nLift by decile, likeliest rows first\n", table.Render("  "));
 }
 
-std::string CalibrationText(const PositiveReport& report) {
+std::string CalibrationText(const Findings& findings) {
   TextTable table("lr");
-  table.AddRow({"probability", "rows", "predicted", "observed"});
-  for (const PositiveReport::Bin& bin : report.calibration) {
-    table.AddRow({absl::StrFormat("%.1f to %.1f", bin.low, bin.high), Count(bin.rows),
+  table.AddRow({"probability", AmountHeading(findings), "predicted", "observed"});
+  for (const PositiveReport::Bin& bin : findings.positive->calibration) {
+    table.AddRow({absl::StrFormat("%.1f to %.1f", bin.low, bin.high), AmountText(bin.rows),
                   Percent(bin.predicted), Percent(bin.observed)});
   }
   return absl::StrCat("\nCalibration\n", table.Render("  "));
@@ -137,8 +153,8 @@ std::string PositiveText(const Findings& findings) {
   table.AddRow({"Brier score", ScoreText(v1::METRIC_AUC, report.brier)});
   return absl::StrCat(
       "\nFinding ", Quoted(findings.schema.target().levels(*findings.rule.positive)), ", which is ",
-      Percent(report.rate), " of the rows\n", table.Render("  "),
-      ThresholdsText(report, findings.rule.threshold), LiftText(report), CalibrationText(report));
+      Percent(report.rate), " of the ", AmountHeading(findings), "\n", table.Render("  "),
+      ThresholdsText(report, findings.rule.threshold), LiftText(report), CalibrationText(findings));
 }
 
 std::string ImportanceText(const v1::Schema& schema, const Importances& importances) {
@@ -165,24 +181,25 @@ Json HitsJson(Json json, const Hits& hits) {
 void AddClasses(const Findings& findings, Json& json) {
   const std::vector<std::string> labels = ActualLabels(findings);
   const int classes = ClassCount(findings.schema);
-  json["unseen_label_rows"] = findings.evaluation.hits(classes).actual;
+  json["unseen_label_rows"] = findings.unseen_rows;
   for (int label = 0; label < classes; ++label) {
     const Hits& hits = findings.evaluation.hits(label);
-    json["classes"].push_back(HitsJson({{"label", labels[label]}, {"rows", hits.actual}}, hits));
+    json["classes"].push_back(
+        HitsJson({{"label", labels[label]}, {"rows", AmountJson(hits.actual)}}, hits));
   }
   if (classes > kMostClassesInJson) {
     Json& mistakes = json["mistakes"] = Json::array();
     for (const Cell& cell : Mistakes(findings.evaluation)) {
       mistakes.push_back({{"actual", labels[cell.actual]},
                           {"predicted", labels[cell.predicted]},
-                          {"rows", cell.rows}});
+                          {"rows", AmountJson(cell.rows)}});
     }
     return;
   }
   for (size_t actual = 0; actual < labels.size(); ++actual) {
     Json& row = json["confusion_matrix"].emplace_back();
     for (int predicted = 0; predicted < classes; ++predicted) {
-      row.push_back(findings.evaluation.confused(actual, predicted));
+      row.push_back(AmountJson(findings.evaluation.confused(actual, predicted)));
     }
   }
 }
@@ -196,11 +213,12 @@ void AddPositive(const Findings& findings, Json& json) {
   json["pr_auc"] = report.pr_auc;
   json["brier"] = report.brier;
   for (const auto& [threshold, hits] : report.thresholds) {
-    json["thresholds"].push_back(HitsJson({{"threshold", threshold},
-                                           {"flagged", hits.predicted},
-                                           {"false_alarms", hits.predicted - hits.correct},
-                                           {"missed", hits.actual - hits.correct}},
-                                          hits));
+    json["thresholds"].push_back(
+        HitsJson({{"threshold", threshold},
+                  {"flagged", AmountJson(hits.predicted)},
+                  {"false_alarms", AmountJson(hits.predicted - hits.correct)},
+                  {"missed", AmountJson(hits.actual - hits.correct)}},
+                 hits));
   }
   Json& lift = json["lift"] = Json::array();
   for (const PositiveReport::Decile& decile : report.deciles) {
@@ -212,7 +230,7 @@ void AddPositive(const Findings& findings, Json& json) {
   for (const PositiveReport::Bin& bin : report.calibration) {
     json["calibration"].push_back({{"low", bin.low},
                                    {"high", bin.high},
-                                   {"rows", bin.rows},
+                                   {"rows", AmountJson(bin.rows)},
                                    {"predicted", bin.predicted},
                                    {"observed", bin.observed}});
   }
@@ -224,6 +242,7 @@ std::string EvaluationText(const Findings& findings) {
   std::string text = absl::StrCat(
       "Scores on ", Count(findings.scores.rows(), "row"),
       findings.training_table ? " (the table that the model was trained on)" : "",
+      findings.weight.empty() ? "" : ", weighted by " + Quoted(findings.weight),
       findings.rule.threshold ? ", " + ThresholdText(findings.rule, findings.schema.target()) : "",
       "\n", ScoreTable({{"model", &findings.scores}, {"baseline", &findings.baseline}}));
   if (ClassCount(findings.schema) > 0) text += ClassesText(findings) + ConfusionText(findings);
@@ -237,6 +256,7 @@ Json EvaluationJson(const Findings& findings) {
   Json json = ScoresJson(findings.scores, classification);
   json["baseline"] = ScoresJson(findings.baseline, classification);
   json["skipped_rows"] = findings.skipped_rows;
+  json["weight"] = findings.weight.empty() ? Json() : Json(findings.weight);
   json["training_table"] = findings.training_table;
   if (classification) AddClasses(findings, json);
   if (findings.positive) AddPositive(findings, json);

@@ -23,8 +23,12 @@ struct Findings {
   const Evaluation& evaluation;
   v1::Scores scores;
   v1::Scores baseline;
+  // The column that rows count by, or empty.
+  std::string weight;
   // Rows with no target.
   int64_t skipped_rows = 0;
+  // Rows whose label the model never saw.
+  int64_t unseen_rows = 0;
   // The rows are the very ones that the model was trained on.
   bool training_table = false;
   std::optional<PositiveReport> positive;

@@ -53,32 +53,34 @@ PositiveTally::PositiveTally(std::optional<double> threshold) {
   for (size_t i = 0; i < bins_.size(); ++i) bins_[i] = {.low = i / 10.0, .high = (i + 1) / 10.0};
 }
 
-void PositiveTally::Add(double probability, bool positive) {
+void PositiveTally::Add(double probability, bool positive, double weight) {
   if (std::isnan(probability)) probability = 0;
-  const int hit = positive ? 1 : 0;
+  const double hit = positive ? weight : 0, error = probability - (positive ? 1 : 0);
   ++rows_;
+  weight_ += weight;
   positives_ += hit;
-  squared_error_ += (probability - hit) * (probability - hit);
-  ranking_.Add(probability, positive, 1);
+  squared_error_ += weight * error * error;
+  ranking_.Add(probability, positive, weight);
   for (auto& [threshold, hits] : thresholds_) {
     if (probability < threshold) break;
-    ++hits.predicted;
+    hits.predicted += weight;
     hits.correct += hit;
   }
   PositiveReport::Bin& bin = bins_[static_cast<size_t>(std::clamp(probability * 10, 0.0, 9.0))];
-  ++bin.rows;
-  bin.predicted += probability;
+  bin.rows += weight;
+  bin.predicted += weight * probability;
   bin.observed += hit;
 }
 
 PositiveReport PositiveTally::Report() {
-  PositiveReport report{.rate = Ratio(positives_, rows_),
+  PositiveReport report{.rate = Ratio(positives_, weight_),
                         .auc = ranking_.Auc(),
                         .pr_auc = AveragePrecision(ranking_.Steps()),
-                        .brier = Ratio(squared_error_, rows_),
+                        .brier = Ratio(squared_error_, weight_),
                         .thresholds = thresholds_};
   for (PositiveReport::Threshold& row : report.thresholds) row.hits.actual = positives_;
-  if (rows_ >= 10 && positives_ > 0) report.deciles = Deciles(ranking_.Steps(), rows_, positives_);
+  if (rows_ >= 10 && positives_ > 0)
+    report.deciles = Deciles(ranking_.Steps(), weight_, positives_);
   for (const PositiveReport::Bin& bin : bins_) {
     if (bin.rows == 0) continue;
     report.calibration.push_back(
@@ -102,17 +104,20 @@ void Evaluation::Add(const Outcomes& outcomes) {
   scorer_.Add(outcomes, decided);
   for (size_t row = 0; row < decided.size(); ++row) {
     const int actual = static_cast<int>(outcomes.targets[row]);
-    ++confusion_[{actual, decided[row]}];
-    ++hits_[actual].actual;
-    ++hits_[decided[row]].predicted;
-    if (actual == decided[row]) ++hits_[actual].correct;
+    const double weight = outcomes.weight(row);
+    if (weight == 0) continue;
+    confusion_[{actual, decided[row]}] += weight;
+    hits_[actual].actual += weight;
+    hits_[decided[row]].predicted += weight;
+    if (actual == decided[row]) hits_[actual].correct += weight;
     if (rule_.positive) {
-      positive_.Add(outcomes.probabilities(row)[*rule_.positive], actual == *rule_.positive);
+      positive_.Add(outcomes.probabilities(row)[*rule_.positive], actual == *rule_.positive,
+                    weight);
     }
   }
 }
 
-int64_t Evaluation::confused(int actual, int predicted) const {
+double Evaluation::confused(int actual, int predicted) const {
   const auto cell = confusion_.find({actual, predicted});
   return cell == confusion_.end() ? 0 : cell->second;
 }

@@ -1,5 +1,5 @@
 // Everything that a model's predictions on labelled rows show, gathered in bounded memory.
-// A figure that the rows do not define is NaN.
+// A figure that the rows do not define is NaN. A row counts as often as its weight says.
 #pragma once
 
 #include <array>
@@ -16,9 +16,9 @@ namespace hornbeam {
 
 // How well one class is found.
 struct Hits {
-  int64_t actual = 0;
-  int64_t predicted = 0;
-  int64_t correct = 0;
+  double actual = 0;
+  double predicted = 0;
+  double correct = 0;
 
   double precision() const;
   double recall() const;
@@ -43,7 +43,7 @@ struct PositiveReport {
   struct Bin {
     double low = 0;
     double high = 0;
-    int64_t rows = 0;
+    double rows = 0;
     double predicted = 0;
     double observed = 0;
   };
@@ -65,13 +65,14 @@ class PositiveTally {
   // `threshold` joins the standard ones.
   explicit PositiveTally(std::optional<double> threshold);
 
-  void Add(double probability, bool positive);
+  void Add(double probability, bool positive, double weight);
   PositiveReport Report();
   Ranking& ranking() { return ranking_; }
 
  private:
   int64_t rows_ = 0;
-  int64_t positives_ = 0;
+  double weight_ = 0;
+  double positives_ = 0;
   double squared_error_ = 0;
   Ranking ranking_;
   // Ascending.
@@ -80,7 +81,6 @@ class PositiveTally {
   std::array<PositiveReport::Bin, 10> bins_;
 };
 
-// Rows count alike, whatever their weights.
 class Evaluation {
  public:
   Evaluation(int classes, const DecisionRule& rule);
@@ -90,9 +90,9 @@ class Evaluation {
   v1::Scores scores() { return scorer_.Result(); }
   // An index of `classes` stands for all labels that the model never saw.
   const Hits& hits(int label) const { return hits_[label]; }
-  int64_t confused(int actual, int predicted) const;
+  double confused(int actual, int predicted) const;
   // Keyed by the actual class and the predicted one. Holds no zeros.
-  const absl::flat_hash_map<std::pair<int, int>, int64_t>& confusion() const { return confusion_; }
+  const absl::flat_hash_map<std::pair<int, int>, double>& confusion() const { return confusion_; }
   // Requires a rule with a positive class.
   PositiveTally& positive() { return positive_; }
 
@@ -100,7 +100,7 @@ class Evaluation {
   DecisionRule rule_;
   Scorer scorer_;
   std::vector<Hits> hits_;
-  absl::flat_hash_map<std::pair<int, int>, int64_t> confusion_;
+  absl::flat_hash_map<std::pair<int, int>, double> confusion_;
   PositiveTally positive_;
 };
 

@@ -4,10 +4,14 @@
 #include <bit>
 #include <cmath>
 
+#include "core/util/parallel.h"
 #include "core/util/random.h"
+#include "core/util/status.h"
 
 namespace hornbeam {
 namespace {
+
+constexpr size_t kBlockRows = 1 << 16;
 
 // Hashes each value as a double, so that its storage does not matter.
 void MixIn(const Column& column, std::span<uint64_t> hashes) {
@@ -41,6 +45,32 @@ void AddToFingerprint(std::span<const Column> features, const Column& target,
     fingerprint.set_rows(fingerprint.rows() + 1);
     fingerprint.set_hash(fingerprint.hash() + hashes[row]);
   }
+}
+
+absl::StatusOr<v1::TableFingerprint> FingerprintRows(const TableSource& table, int64_t begin,
+                                                     int64_t end) {
+  std::vector<v1::TableFingerprint> blocks((end - begin + kBlockRows - 1) / kBlockRows);
+  HB_RETURN_IF_ERROR(ParallelForStatus(blocks.size(), [&](size_t block) {
+    const int64_t first = begin + block * kBlockRows;
+    const int64_t last = std::min<int64_t>(first + kBlockRows, end);
+    std::vector<Column> features;
+    for (const int feature : FingerprintFeatures(table.feature_count())) {
+      HB_ASSIGN_OR_RETURN(features.emplace_back(), table.Read(feature, first, last));
+    }
+    HB_ASSIGN_OR_RETURN(const Column target, table.Read(table.target_column(), first, last));
+    AddToFingerprint(features, target, blocks[block]);
+    return absl::OkStatus();
+  }));
+  v1::TableFingerprint fingerprint;
+  for (const v1::TableFingerprint& block : blocks) {
+    fingerprint.set_rows(fingerprint.rows() + block.rows());
+    fingerprint.set_hash(fingerprint.hash() + block.hash());
+  }
+  return fingerprint;
+}
+
+bool SameRows(const v1::TableFingerprint& a, const v1::TableFingerprint& b) {
+  return a.rows() == b.rows() && a.hash() == b.hash();
 }
 
 }  // namespace hornbeam

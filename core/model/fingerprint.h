@@ -4,7 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "core/table/column.h"
+#include "core/table/table.h"
 #include "hornbeam/v1/summary.pb.h"
 
 namespace hornbeam {
@@ -17,5 +19,10 @@ std::vector<int> FingerprintFeatures(int feature_count);
 // them.
 void AddToFingerprint(std::span<const Column> features, const Column& target,
                       v1::TableFingerprint& fingerprint);
+
+absl::StatusOr<v1::TableFingerprint> FingerprintRows(const TableSource& table, int64_t begin,
+                                                     int64_t end);
+
+bool SameRows(const v1::TableFingerprint& a, const v1::TableFingerprint& b);
 
 }  // namespace hornbeam

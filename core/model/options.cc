@@ -117,7 +117,8 @@ v1::TrainOptions ApplicableOptions(v1::TrainOptions options) {
   return options;
 }
 
-absl::Status CheckApplicable(v1::TrainOptions options, std::span<const v1::ModelKind> kinds) {
+absl::Status CheckApplicable(v1::TrainOptions options, std::span<const v1::ModelKind> kinds,
+                             std::string_view flag) {
   v1::TrainOptions kept;
   std::vector<std::string_view> names;
   for (const v1::ModelKind kind : kinds) {
@@ -125,8 +126,7 @@ absl::Status CheckApplicable(v1::TrainOptions options, std::span<const v1::Model
     kept.MergeFrom(ApplicableOptions(options));
     names.push_back(ModelName(kind));
   }
-  const std::string models =
-      (kinds.size() > 1 ? "--models " : "--model ") + absl::StrJoin(names, ",");
+  const std::string models = absl::StrCat(flag, " ", absl::StrJoin(names, ","));
   HB_RETURN_IF_ERROR(CheckKept(options.tree(), kept.tree(), models));
   HB_RETURN_IF_ERROR(CheckKept(options.prune(), kept.prune(), models));
   HB_RETURN_IF_ERROR(CheckKept(options.forest(), kept.forest(), models));
@@ -137,7 +137,7 @@ absl::Status CheckOptions(const v1::TrainOptions& options) {
   if (!v1::ModelKind_IsValid(options.model())) return BadInput("--model is not a known model");
   if (!v1::Metric_IsValid(options.metric())) return BadInput("--metric is not a known metric");
   const v1::ModelKind kind = KindOrDefault(options.model());
-  HB_RETURN_IF_ERROR(CheckApplicable(options, {&kind, 1}));
+  HB_RETURN_IF_ERROR(CheckApplicable(options, {&kind, 1}, "--model"));
   HB_RETURN_IF_ERROR(CheckShare("--validation-fraction", options.validation_fraction()));
   HB_RETURN_IF_ERROR(CheckShare("--test-fraction", options.test_fraction()));
   if (options.folds() < 0 || options.folds() == 1) return BadInput("--folds must be at least 2");

@@ -21,8 +21,9 @@ std::string MetricWord(v1::Metric metric);
 // Refuses a metric of the other task.
 absl::Status CheckMetric(v1::Metric metric, const v1::Schema& schema);
 
-// Refuses an option that applies to none of `kinds`.
-absl::Status CheckApplicable(v1::TrainOptions options, std::span<const v1::ModelKind> kinds);
+// Refuses an option that applies to none of `kinds`, which `flag` chose.
+absl::Status CheckApplicable(v1::TrainOptions options, std::span<const v1::ModelKind> kinds,
+                             std::string_view flag);
 
 // What can be refused without the table: an option that does not apply to the model, or a share or
 // a fold out of range.

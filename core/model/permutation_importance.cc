@@ -46,14 +46,22 @@ PermutationImportance::PermutationImportance(const v1::Schema& schema, uint64_t 
 }
 
 // Reservoir sampling: every row so far is as likely as any other to be in the sample.
-void PermutationImportance::Add(std::span<const Column> features, std::span<const double> targets) {
+void PermutationImportance::Add(std::span<const Column> features, std::span<const double> targets,
+                                std::span<const double> weights) {
   std::vector<std::pair<size_t, size_t>> slots_and_rows;
-  for (size_t row = 0; row < targets.size(); ++row, ++seen_) {
+  for (size_t row = 0; row < targets.size(); ++row) {
+    const double weight = weights.empty() ? 1 : weights[row];
+    if (weight == 0) continue;
     const size_t slot =
         seen_ < capacity_ ? seen_ : Random(DeriveKey(seed_, seen_)).Below(seen_ + 1);
+    ++seen_;
     if (slot >= capacity_) continue;
-    if (slot == targets_.size()) targets_.emplace_back();
+    if (slot == targets_.size()) {
+      targets_.emplace_back();
+      weights_.emplace_back();
+    }
     targets_[slot] = targets[row];
+    weights_[slot] = weight;
     slots_and_rows.emplace_back(slot, row);
   }
   ParallelFor(features_.size(), [&](size_t column) {
@@ -68,7 +76,8 @@ std::vector<ColumnImportance> PermutationImportance::Measure(
   features.reserve(features_.size());
   for (const Cells& cells : features_) features.push_back(cells.ToColumn());
   const auto loss = [&](std::span<const Column> columns) {
-    const double score = Score(metric, {predictor.classes(), predictor.Predict(columns), targets_});
+    const double score =
+        Score(metric, {predictor.classes(), predictor.Predict(columns), targets_, weights_});
     return HigherIsBetter(metric) ? -score : score;
   };
   const double intact = loss(features);

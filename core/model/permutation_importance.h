@@ -24,8 +24,9 @@ class PermutationImportance {
  public:
   PermutationImportance(const v1::Schema& schema, uint64_t seed);
 
-  // `targets` are as in Outcomes.
-  void Add(std::span<const Column> features, std::span<const double> targets);
+  // `targets` and `weights` are as in Outcomes.
+  void Add(std::span<const Column> features, std::span<const double> targets,
+           std::span<const double> weights);
   // How many rows are in the sample.
   size_t rows() const { return targets_.size(); }
 
@@ -50,6 +51,7 @@ class PermutationImportance {
   uint64_t seen_ = 0;
   std::vector<Cells> features_;
   std::vector<double> targets_;
+  std::vector<double> weights_;
 };
 
 }  // namespace hornbeam

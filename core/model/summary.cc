@@ -15,6 +15,7 @@
 #include "core/table/row_blocks.h"
 #include "core/table/row_split.h"
 #include "core/tree/tree_index.h"
+#include "core/util/headroom.h"
 #include "core/util/parallel.h"
 #include "core/util/status.h"
 
@@ -26,7 +27,6 @@ using Rows = std::span<const uint32_t>;
 constexpr size_t kRangeSampleRows = 1001;
 // A score on training rows says little, so it is not worth a pass over a large table.
 constexpr size_t kScoredTrainingRows = 50'000;
-constexpr size_t kBlockRows = 1 << 16;
 
 // Some rows' targets and own weights.
 struct Truth {
@@ -131,9 +131,11 @@ class Finisher {
     HB_RETURN_IF_ERROR(AddImportances());
     HB_RETURN_IF_ERROR(AddRanges());
     const int64_t own_rows = table_.rows() - table_.info().validation_rows();
-    HB_RETURN_IF_ERROR(Fingerprint(0, own_rows, *summary_.mutable_training_table()));
+    HB_ASSIGN_OR_RETURN(*summary_.mutable_training_table(), FingerprintRows(table_, 0, own_rows));
     if (own_rows == table_.rows()) return absl::OkStatus();
-    return Fingerprint(own_rows, table_.rows(), *summary_.mutable_validation_table());
+    HB_ASSIGN_OR_RETURN(*summary_.mutable_validation_table(),
+                        FingerprintRows(table_, own_rows, table_.rows()));
+    return absl::OkStatus();
   }
 
  private:
@@ -186,6 +188,8 @@ class Finisher {
     const size_t count = std::clamp<size_t>(split_.train.size() / 200, 64, 256);
     const NetworkExplainer explainer(model_.schema(), model_.network());
     const Predictor& network = predictor();
+    Headroom headroom;
+    headroom.Cover(model_.network().target_scale());
     std::vector<double> importances(table_.feature_count());
     const auto add = [&](size_t, std::span<const Column> features) {
       const std::vector<double> predictions = network.Predict(features);
@@ -197,7 +201,7 @@ class Finisher {
       });
       for (const Attribution& part : parts) {
         for (size_t i = 0; i < importances.size(); ++i) {
-          importances[i] += std::abs(part.contributions[i]);
+          importances[i] += headroom.Shrink(std::abs(part.contributions[i]));
         }
       }
     };
@@ -237,26 +241,6 @@ class Finisher {
       return absl::OkStatus();
     }));
     summary_.mutable_ranges()->Assign(ranges.begin(), ranges.end());
-    return absl::OkStatus();
-  }
-
-  absl::Status Fingerprint(int64_t begin, int64_t end, v1::TableFingerprint& fingerprint) const {
-    std::vector<v1::TableFingerprint> blocks((end - begin + kBlockRows - 1) / kBlockRows);
-    HB_RETURN_IF_ERROR(ParallelForStatus(blocks.size(), [&](size_t block) {
-      const int64_t first = begin + block * kBlockRows;
-      const int64_t last = std::min<int64_t>(first + kBlockRows, end);
-      std::vector<Column> features;
-      for (const int feature : FingerprintFeatures(table_.feature_count())) {
-        HB_ASSIGN_OR_RETURN(features.emplace_back(), table_.Read(feature, first, last));
-      }
-      HB_ASSIGN_OR_RETURN(const Column target, table_.Read(table_.target_column(), first, last));
-      AddToFingerprint(features, target, blocks[block]);
-      return absl::OkStatus();
-    }));
-    for (const v1::TableFingerprint& block : blocks) {
-      fingerprint.set_rows(fingerprint.rows() + block.rows());
-      fingerprint.set_hash(fingerprint.hash() + block.hash());
-    }
     return absl::OkStatus();
   }
 

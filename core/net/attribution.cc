@@ -14,6 +14,7 @@
 #include "core/net/compiled_network.h"
 #include "core/net/kernels.h"
 #include "core/net/layers.h"
+#include "core/util/headroom.h"
 
 namespace hornbeam {
 namespace {
@@ -149,14 +150,14 @@ MatrixBuffer MeanFirstSlopes(const CompiledNetwork& network, Walk& walk,
 }
 
 // Shares out what rounding to floats has lost, by the size of each contribution.
-void Reconcile(Attribution& attribution) {
-  double rest = attribution.prediction - attribution.baseline, size = 0;
-  for (const double contribution : attribution.contributions) {
+void Reconcile(double total, std::span<double> contributions) {
+  double rest = total, size = 0;
+  for (const double contribution : contributions) {
     rest -= contribution;
     size += std::abs(contribution);
   }
   if (size == 0) return;
-  for (double& contribution : attribution.contributions) {
+  for (double& contribution : contributions) {
     contribution += rest * (std::abs(contribution) / size);
   }
 }
@@ -278,14 +279,18 @@ Attribution NetworkExplainer::Attribute(std::span<const Column> features, size_t
            pull(means.row(slot - shape.dense_inputs()));
   };
   Attribution attribution{ends.front().value, ends.back().value};
-  const double unit = network.classes() == 0 ? network.target_scale() : 1;
+  Headroom headroom;
+  headroom.Cover(network.target_scale());
+  const double unit = network.classes() == 0 ? headroom.Shrink(network.target_scale()) : 1;
   for (const Encoder::Feature& feature : network.encoder().features()) {
     double share =
         feature.encoding.has_number() ? of_dense(feature.slot) : of_category(feature.slot);
     if (feature.flag_slot > 0) share += of_dense(feature.flag_slot);
     attribution.contributions.push_back(unit * share);
   }
-  Reconcile(attribution);
+  Reconcile(headroom.Shrink(attribution.prediction) - headroom.Shrink(attribution.baseline),
+            attribution.contributions);
+  for (double& part : attribution.contributions) part = headroom.Restore(part);
   return attribution;
 }
 

@@ -12,26 +12,6 @@ namespace {
 
 constexpr int kMaxEpochs = 1'000'000;
 
-absl::Status CheckPerceptronFlags(const v1::NetworkOptions& options) {
-  const std::pair<std::string_view, bool> flags[] = {
-      {"--hidden", !options.hidden().empty()},
-      {"--activation", options.activation() != v1::ACTIVATION_UNSPECIFIED},
-      {"--optimizer", options.optimizer() != v1::OPTIMIZER_UNSPECIFIED},
-      {"--loss", options.loss() != v1::LOSS_UNSPECIFIED},
-      {"--momentum", options.has_momentum()},
-      {"--weight-decay", options.has_weight_decay()},
-      {"--dropout", options.has_dropout()},
-      {"--batch-size", options.has_batch_size()},
-      {"--patience", options.has_patience()}};
-  for (const auto& [flag, given] : flags) {
-    if (given) {
-      return BadInput(flag, " does not apply to a perceptron, which takes --learning-rate and ",
-                      "--epochs");
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::Status CheckLayers(const v1::NetworkOptions& options) {
   if (options.hidden_size() > kMaxHiddenLayers) {
     return BadInput("--hidden lists ", options.hidden_size(), " layers; the limit is ",
@@ -124,9 +104,6 @@ absl::Status CheckWeightCount(int64_t weights) {
 }
 
 absl::Status CheckNetworkOptions(const v1::TrainOptions& options) {
-  if (options.model() == v1::MODEL_KIND_PERCEPTRON) {
-    HB_RETURN_IF_ERROR(CheckPerceptronFlags(options.network()));
-  }
   HB_RETURN_IF_ERROR(CheckLayers(options.network()));
   return CheckRanges(options.network());
 }
@@ -137,8 +114,8 @@ absl::Status ResolveNetworkOptions(const v1::TableInfo& table, v1::TrainOptions&
   const int64_t rows = table.rows() - table.validation_rows();
   if (options.model() == v1::MODEL_KIND_PERCEPTRON) {
     if (!classifies) {
-      return BadInput("--model perceptron only classifies, and the target is a quantity: use ",
-                      "--model mlp, or --task classification if its values are labels");
+      return BadInput("a perceptron only classifies, and the target is a quantity: train an mlp, ",
+                      "or give --task classification if its values are labels");
     }
     FillPerceptronDefaults(rows, *options.mutable_network());
     return absl::OkStatus();

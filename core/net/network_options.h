@@ -17,7 +17,7 @@ inline constexpr int64_t kMaxWeights = 100'000'000;
 // Refuses more than kMaxWeights.
 absl::Status CheckWeightCount(int64_t weights);
 
-// The checks that need no table: ranges, and flags that do not apply to a perceptron. An error
+// The checks of ranges, which need no table. An error
 // names the flag at fault.
 absl::Status CheckNetworkOptions(const v1::TrainOptions& options);
 

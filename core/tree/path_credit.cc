@@ -7,7 +7,10 @@
 namespace hornbeam {
 
 PathCredit::PathCredit(const TreeIndex& tree) : tree_(tree), classes_(ClassCount(tree.schema())) {
-  if (classes_.empty()) return;
+  if (classes_.empty()) {
+    for (uint32_t node = 0; node < tree.size(); ++node) headroom_.Cover(tree.mean(node));
+    return;
+  }
   for (uint32_t node = 0; node < tree.size(); ++node) {
     if (!tree.is_leaf(node)) continue;
     const TreeIndex::ClassEntries entries = tree.class_entries(node);
@@ -30,13 +33,14 @@ double PathCredit::Vote(uint32_t node, int label) const {
 
 std::vector<double> PathCredit::Contributions(uint32_t leaf, int label) const {
   std::vector<double> contributions(tree_.schema().features_size());
-  double below = Vote(leaf, label);
+  double below = headroom_.Shrink(Vote(leaf, label));
   for (uint32_t node = leaf; node > 0;) {
     node = tree_.parent(node);
-    const double above = Vote(node, label);
+    const double above = headroom_.Shrink(Vote(node, label));
     contributions[tree_.column(node)] += below - above;
     below = above;
   }
+  for (double& part : contributions) part = headroom_.Restore(part);
   return contributions;
 }
 

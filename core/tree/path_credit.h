@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/tree/tree_index.h"
+#include "core/util/headroom.h"
 
 namespace hornbeam {
 
@@ -28,6 +29,7 @@ class PathCredit {
 
   const TreeIndex& tree_;
   std::vector<ClassLeaves> classes_;
+  Headroom headroom_;
 };
 
 }  // namespace hornbeam

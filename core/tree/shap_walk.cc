@@ -131,7 +131,9 @@ class Walk {
   // Moving every leaf's value alike changes no Shapley value, and centred sums cancel less.
   double LeafValue(uint32_t leaf) const {
     if (ClassCount(index_.schema()) == 0) {
-      return (index_.mean(leaf) - index_.mean(0)) * (1.0 * index_.units(leaf) / index_.units(0));
+      const Headroom& headroom = tree_.headroom;
+      return (headroom.Shrink(index_.mean(leaf)) - headroom.Shrink(index_.mean(0))) *
+             (1.0 * index_.units(leaf) / index_.units(0));
     }
     const TreeIndex::ClassEntries entries = index_.class_entries(leaf);
     const size_t at = std::ranges::find(entries.classes, block_.label) - entries.classes.begin();

@@ -7,14 +7,17 @@
 
 #include "core/tree/row_masks.h"
 #include "core/tree/tree_index.h"
+#include "core/util/headroom.h"
 
 namespace hornbeam {
 
 // What every block of rows needs to know about a tree.
 struct ShapTree {
-  ShapTree(const v1::Schema& schema, const v1::Tree& tree);
+  ShapTree(const v1::Schema& schema, const v1::Tree& tree, Headroom headroom);
 
   TreeIndex index;
+  // Shrinks a regression's leaf values, and so its Shapley values.
+  Headroom headroom;
   // For each node, bit (class % 64) of each class below it. A subtree without the class adds 0.
   std::vector<uint64_t> classes_below;
   // A quadrature rule on [0, 1] that is exact for this tree.

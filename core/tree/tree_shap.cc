@@ -54,8 +54,10 @@ std::vector<ShapBlock> MakeBlocks(std::span<const int> walked_labels, size_t fea
 
 }  // namespace
 
-ShapTree::ShapTree(const v1::Schema& schema, const v1::Tree& tree)
-    : index(schema, tree), classes_below(index.size(), ClassCount(schema) == 0) {
+ShapTree::ShapTree(const v1::Schema& schema, const v1::Tree& tree, Headroom headroom)
+    : index(schema, tree),
+      headroom(headroom),
+      classes_below(index.size(), ClassCount(schema) == 0) {
   for (uint32_t node = index.size(); node-- > 0;) {
     if (index.is_leaf(node) && ClassCount(schema) > 0) {
       for (const uint32_t label : index.class_entries(node).classes) {
@@ -90,13 +92,20 @@ ShapValues TreeShap(const v1::Schema& schema, std::span<const v1::Tree* const> t
   std::vector<ShapBlock> blocks = MakeBlocks(walked, features.size());
   ShapValues values = {std::vector<double>(std::max(ClassCount(schema), 1)),
                        std::vector<double>(labels.size() * features.size())};
+  Headroom headroom;
   for (const v1::Tree* stored : trees) {
-    const ShapTree tree(schema, *stored);
+    for (const double mean : stored->mean()) headroom.Cover(mean);
+  }
+  for (const v1::Tree* stored : trees) {
+    const ShapTree tree(schema, *stored, headroom);
     const std::vector<double> vote = tree.index.Vote(0);
-    for (size_t i = 0; i < vote.size(); ++i) values.baseline[i] += vote[i] / trees.size();
+    for (size_t i = 0; i < vote.size(); ++i) {
+      values.baseline[i] += headroom.Shrink(vote[i]) / trees.size();
+    }
     ParallelFor(blocks.size(), [&](size_t i) { AddShapValues(tree, features, blocks[i]); });
     tree_done();
   }
+  for (double& vote : values.baseline) vote = headroom.Restore(vote);
   for (const ShapBlock& block : blocks) {
     for (size_t i = 0; i < block.rows.size(); ++i) {
       const size_t row = block.rows[i];
@@ -104,7 +113,7 @@ ShapValues TreeShap(const v1::Schema& schema, std::span<const v1::Tree* const> t
       for (size_t column = 0; column < features.size(); ++column) {
         // Adding zero turns -0 into 0.
         values.contributions[row * features.size() + column] =
-            block.contributions[column * kMaskRows + i] / divisor + 0.0;
+            headroom.Restore(block.contributions[column * kMaskRows + i] / divisor) + 0.0;
       }
     }
   }

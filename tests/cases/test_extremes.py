@@ -1,7 +1,9 @@
 """Targets and weights that span more than a machine word."""
 
 import random
+import re
 import statistics
+import sys
 
 import pytest
 
@@ -57,3 +59,26 @@ def test_leaves_follow_the_real_weights(hornbeam, tmp_path, rows, flags, last):
     table = write_csv(tmp_path / "train.csv", "xyw", rows)
     hornbeam("train", table, "--target", "y", "--weight", "w", *EXACT, *flags, "-o", "m")
     assert predictions(hornbeam, table)[-1] == last
+
+
+@pytest.mark.parametrize("model", ["tree", "forest", "mlp", "hybrid"])
+def test_targets_near_the_largest_number_are_explained_like_small_ones(hornbeam, tmp_path, model):
+    found = {}
+    for name, unit in [("small", 1.0), ("large", 2.0**1020)]:
+        rows = [[a, b, (y + 4 * a) * unit] for a, b, y, _ in line(200, 0)]
+        table = write_csv(tmp_path / "t.csv", "aby", rows)
+        trained = hornbeam.json("train", table, "--target", "y", "--model", model, "-o", "m")
+        explained = hornbeam.json("explain", "m", table, "--row", 3)
+        found[name] = [part["contribution"] / unit for part in explained["contributions"]]
+        found[name] += [column["importance"] for column in trained["importances"]]
+    assert found["large"] == pytest.approx(found["small"], rel=0.05, abs=0.02)
+
+
+@pytest.mark.parametrize("model", [EXACT, ("--trees", "10"), ("--model", "mlp")])
+def test_a_contribution_that_no_number_holds_is_the_largest(hornbeam, tmp_path, model):
+    rows = [(x, -1.7e308 if x < 10 else 1.7e308) for x in range(100)]
+    table = write_csv(tmp_path / "t.csv", "xy", rows)
+    hornbeam("train", table, "--target", "y", "--task", "regression", *model, "-o", "m")
+    [part] = hornbeam.json("explain", "m", table, "--row", 1)["contributions"]
+    assert part["contribution"] == -sys.float_info.max
+    assert not re.search(r"\b(inf|nan)\b", hornbeam("explain", "m", table, "--row", 1).stdout)

@@ -140,11 +140,12 @@ class Model:
             binary.run(["explain", "model", "data", *flags], folder, notices=False)
             return pyarrow.parquet.read_table(folder / "reasons.parquet").drop_columns("row")
 
-    def evaluate(self, data: Data) -> dict[str, Any]:
+    def evaluate(self, data: Data, *, weight: str | None = None) -> dict[str, Any]:
         """The output of `hornbeam evaluate --json`. `data` includes the target's column."""
+        flags = [] if weight is None else [f"--weight={weight}"]
         with self._folder(data) as folder:
             scores: dict[str, Any] = json.loads(
-                binary.run(["evaluate", "model", "data", "--json"], folder)
+                binary.run(["evaluate", "model", "data", "--json", *flags], folder)
             )
         return scores
 

@@ -105,3 +105,12 @@ def test_the_report_on_one_column_and_one_class(hornbeam, tmp_path):
     assert "no two columns" in browser.evaluate(
         tmp_path / "r.html", "return document.body.innerText"
     )
+
+
+def test_the_table_itself_is_refused_as_validation_rows(hornbeam, tmp_path):
+    rows = [(x % 17, "ab"[x % 3 == 0]) for x in range(60)]
+    table = write_csv(tmp_path / "t.csv", "xy", rows)
+    compare = ("compare", table, "--target", "y", "--models", "tree", "--validation")
+    reordered = write_csv(tmp_path / "reordered.csv", "xy", rows[::-1])
+    assert "--validation holds the same rows" in hornbeam(*compare, reordered, status=2).stderr
+    hornbeam(*compare, write_csv(tmp_path / "other.csv", "xy", [(99, "a"), *rows[1:]]))

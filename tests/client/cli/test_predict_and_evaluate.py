@@ -179,3 +179,49 @@ def test_missing_and_unseen_labels(hornbeam, tmp_path):
     done = hornbeam("evaluate", "m", "odd.csv", "--importance", "--metric", "auc")
     assert '"other"' in done.stderr and "1 row with no value" in done.stderr
     assert "nan" not in done.stdout
+
+
+def flat(value, path=()):
+    if not isinstance(value, dict | list):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {at: leaf for key, item in items for at, leaf in flat(item, (*path, key)).items()}
+
+
+@pytest.mark.parametrize("outcome", [fraud, grade, float])
+def test_a_weighted_row_counts_as_that_many_rows(hornbeam, tmp_path, outcome):
+    fit(hornbeam, outcome)
+    rows = [(*row, at % 4) for at, row in enumerate(make_rows(300, 2, outcome))]
+    write_csv(tmp_path / "weighted.csv", [*HEADER, "w"], rows)
+    write_csv(tmp_path / "repeated.csv", HEADER, [row[:-1] for row in rows for _ in range(row[-1])])
+    weighted = flat(hornbeam.json("evaluate", "m", "weighted.csv", "--weight", "w"))
+    repeated = flat(hornbeam.json("evaluate", "m", "repeated.csv"))
+    assert weighted == approx(
+        repeated | {("rows",): 300, ("baseline", "rows"): 300, ("weight",): "w"}
+    )
+
+
+def test_weights_reach_the_importances_and_the_text(hornbeam, tmp_path):
+    fit(hornbeam, fraud)
+    # The heavy rows have their labels the wrong way round, so shuffling the signal helps.
+    rows = [(i, x, noise, fraud(x), 0.001) for i, x, noise, _ in make_rows(200, 2, fraud)]
+    rows += [(i, x, noise, fraud(2.4 - x), 0.5) for i, x, noise, *_ in rows[:50]]
+    write_csv(tmp_path / "t.csv", [*HEADER, "w"], rows)
+    evaluate = ("evaluate", "m", "t.csv", "--importance")
+    for flags, sign in [((), 1), (("--weight", "w"), -1)]:
+        found = {
+            c["column"]: c["importance"] for c in hornbeam.json(*evaluate, *flags)["importances"]
+        }
+        assert sign * found["signal"] > 0.05
+    assert 'Scores on 250 rows, weighted by "w"' in hornbeam(*evaluate, "--weight", "w").stdout
+
+
+@pytest.mark.parametrize(
+    ("weights", "fault"),
+    [((1, -1), 'row 2, column "w"'), ((1, ""), "missing"), ((0, 0), "add up to 0")],
+)
+def test_bad_weights_are_refused(hornbeam, tmp_path, weights, fault):
+    fit(hornbeam, fraud)
+    rows = [(*row, weight) for row, weight in zip(make_rows(2, 2, fraud), weights, strict=True)]
+    write_csv(tmp_path / "t.csv", [*HEADER, "w"], rows)
+    assert fault in hornbeam("evaluate", "m", "t.csv", "--weight", "w", status=2).stderr

@@ -225,8 +225,7 @@ TEST(NetworkOptions, ErrorsNameTheFlag) {
       {"network {epochs: 0}", "--epochs"},
       {"network {patience: -1}", "--patience"},
       {"network {loss: LOSS_CROSS_ENTROPY}", "--loss"},
-      {"model: MODEL_KIND_PERCEPTRON network {dropout: 0}", "--dropout"},
-      {"model: MODEL_KIND_PERCEPTRON", "--model perceptron"}};
+      {"model: MODEL_KIND_PERCEPTRON", "only classifies"}};
   const Table regression = RandomTable({.classes = 0});
   for (const auto& [text, flag] : cases) {
     v1::TrainOptions options;

@@ -55,7 +55,7 @@ def test_the_example_builds_outside_the_tree_and_trains(prefix, cluster, penguin
 @pytest.mark.parametrize(
     ("file", "pattern"),
     [
-        ("CHANGELOG.md", r"\A[^#]*# .*\n[^#]*## (\S+)"),
+        ("CHANGELOG.md", r"\n## (\d\S+)"),
         ("deploy/Dockerfile", r"hornbeam:(\d\S+)"),
         ("deploy/compose.yaml", r"image: hornbeam:(\S+)"),
         ("deploy/helm/hornbeam/Chart.yaml", r'appVersion: "(.*)"'),

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "client/cli/model_json.h"
+#include "client/cli/tree_json.h"
 #include "client/report/layer_names.h"
 #include "core/model/options.h"
 #include "core/table/table.h"

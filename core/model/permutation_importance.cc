@@ -20,7 +20,33 @@ size_t RowsPerColumn(size_t columns) {
   return std::min<size_t>(1'000'000 / columns, 2'000'000'000 / columns / columns);
 }
 
+// The `changed` rows of `features`, once `column` has been put in `order`.
+std::vector<Column> Shuffled(std::vector<Column> features, size_t column,
+                             std::span<const uint32_t> order, std::span<const uint32_t> changed) {
+  features[column] = features[column].Gather(order);
+  if (changed.size() == order.size()) return features;
+  for (Column& feature : features) feature = feature.Gather(changed);
+  return features;
+}
+
 }  // namespace
+
+// A row that gets an equal value keeps its prediction. That spares most rows of a column with one
+// common value; where it would spare few, picking the others out costs more than it saves.
+std::vector<uint32_t> PermutationImportance::Cells::ChangedRows(
+    std::span<const uint32_t> order) const {
+  std::vector<uint32_t> rows;
+  for (uint32_t row = 0; row < order.size(); ++row) {
+    if (values[row] != values[order[row]] || missing[row] != missing[order[row]]) {
+      rows.push_back(row);
+    }
+  }
+  if (3 * rows.size() > 2 * order.size()) {
+    rows.resize(order.size());
+    std::iota(rows.begin(), rows.end(), 0);
+  }
+  return rows;
+}
 
 void PermutationImportance::Cells::Set(size_t slot, const Column& column, size_t row) {
   if (slot == values.size()) {
@@ -75,26 +101,34 @@ std::vector<ColumnImportance> PermutationImportance::Measure(
   std::vector<Column> features;
   features.reserve(features_.size());
   for (const Cells& cells : features_) features.push_back(cells.ToColumn());
-  const auto loss = [&](std::span<const Column> columns) {
-    const double score =
-        Score(metric, {predictor.classes(), predictor.Predict(columns), targets_, weights_});
+  const auto predict = [&](std::span<const Column> columns) {
+    return metric == v1::METRIC_ACCURACY ? predictor.PredictLeaders(columns)
+                                         : predictor.Predict(columns);
+  };
+  const auto loss = [&](std::span<const double> predictions) {
+    const double score = Score(metric, {predictor.classes(), predictions, targets_, weights_});
     return HigherIsBetter(metric) ? -score : score;
   };
-  const double intact = loss(features);
+  const std::vector<double> intact = predict(features);
+  const double intact_loss = loss(intact);
   const size_t shuffles = std::clamp<size_t>(RowsPerColumn(features.size()) / rows(), 2, 10);
 
   std::vector<ColumnImportance> importances(features.size());
   absl::Mutex mutex;
   size_t done = 0;
   ParallelFor(features.size(), [&](size_t column) {
-    std::vector<Column> shuffled = features;
     std::vector<uint32_t> order(rows());
     std::iota(order.begin(), order.end(), 0);
     std::vector<double> harms;
     for (size_t shuffle = 0; shuffle < shuffles; ++shuffle) {
       Random(DeriveKey(seed_, column, shuffle)).Shuffle(std::span(order));
-      shuffled[column] = features[column].Gather(order);
-      harms.push_back(loss(shuffled) - intact);
+      const std::vector<uint32_t> changed = features_[column].ChangedRows(order);
+      const std::vector<double> fresh = predict(Shuffled(features, column, order, changed));
+      std::vector<double> predictions = intact;
+      for (size_t i = 0, width = predictor.width(); i < changed.size(); ++i) {
+        std::copy_n(&fresh[i * width], width, &predictions[changed[i] * width]);
+      }
+      harms.push_back(loss(predictions) - intact_loss);
     }
     const Spread spread = SpreadOf(harms);
     importances[column] = {static_cast<int>(column), spread.mean, spread.deviation};

@@ -44,6 +44,8 @@ class PermutationImportance {
 
     void Set(size_t slot, const Column& column, size_t row);
     Column ToColumn() const;
+    // The rows to predict again once the cells have been put in `order`.
+    std::vector<uint32_t> ChangedRows(std::span<const uint32_t> order) const;
   };
 
   uint64_t seed_;

@@ -38,6 +38,13 @@ Graph::Node Graph::Node::With(const char* name, const std::vector<std::string>& 
   return *this;
 }
 
+Graph::Node Graph::Node::With(const char* name, const std::vector<const char*>& values) {
+  auto& strings = *Add(name, onnx::AttributeProto::STRINGS).mutable_strings();
+  strings.Reserve(values.size());
+  for (const char* value : values) strings.Add(value);
+  return *this;
+}
+
 Graph::Node Graph::Node::With(const char* name, onnx::TensorProto tensor) {
   *Add(name, onnx::AttributeProto::TENSOR).mutable_t() = std::move(tensor);
   return *this;

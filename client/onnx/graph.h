@@ -49,6 +49,7 @@ class Graph {
     Node With(const char* name, int64_t value);
     Node With(const char* name, const std::vector<int64_t>& values);
     Node With(const char* name, const std::vector<std::string>& values);
+    Node With(const char* name, const std::vector<const char*>& values);
     Node With(const char* name, onnx::TensorProto tensor);
     // NOLINTNEXTLINE(google-explicit-constructor): so that operations nest.
     operator Value() const { return node_->output(0); }

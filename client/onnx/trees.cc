@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
@@ -64,20 +65,22 @@ class Ensemble {
       if (IsWhole(spec)) numbers[i] = Rank(graph, columns[i], thresholds_[i]);
       if (spec.type() == v1::COLUMN_TYPE_CATEGORY) numbers[i] = graph.Cast<double>(columns[i]);
     }
-    return graph.Cast<int64_t>(graph.MlOp("TreeEnsembleRegressor", {graph.SideBySide(numbers)})
-                                   .With("n_targets", model_.trees_size())
-                                   .With("nodes_treeids", trees_)
-                                   .With("nodes_nodeids", ids_)
-                                   .With("nodes_modes", modes_)
-                                   .With("nodes_featureids", columns_)
-                                   .With("nodes_values_as_tensor", Tensor(values_))
-                                   .With("nodes_truenodeids", if_true_)
-                                   .With("nodes_falsenodeids", if_false_)
-                                   .With("nodes_missing_value_tracks_true", missing_is_true_)
-                                   .With("target_treeids", leaf_trees_)
-                                   .With("target_nodeids", leaf_ids_)
-                                   .With("target_ids", leaf_trees_)
-                                   .With("target_weights_as_tensor", Tensor(leaf_labels_)));
+    Graph::Node node = graph.MlOp("TreeEnsembleRegressor", {graph.SideBySide(numbers)});
+    // A forest's lists are large, so each is let go as soon as the graph has its copy.
+    node.With("n_targets", model_.trees_size());
+    node.With("nodes_treeids", std::exchange(trees_, {}));
+    node.With("nodes_nodeids", std::exchange(ids_, {}));
+    node.With("nodes_featureids", std::exchange(columns_, {}));
+    node.With("nodes_values_as_tensor", Tensor(std::exchange(values_, {})));
+    node.With("nodes_truenodeids", std::exchange(if_true_, {}));
+    node.With("nodes_falsenodeids", std::exchange(if_false_, {}));
+    node.With("nodes_missing_value_tracks_true", std::exchange(missing_is_true_, {}));
+    node.With("target_treeids", leaf_trees_);
+    node.With("target_ids", std::exchange(leaf_trees_, {}));
+    node.With("target_nodeids", std::exchange(leaf_ids_, {}));
+    node.With("target_weights_as_tensor", Tensor(std::exchange(leaf_labels_, {})));
+    node.With("nodes_modes", std::exchange(modes_, {}));
+    return graph.Cast<int64_t>(node);
   }
 
  private:
@@ -120,7 +123,7 @@ class Ensemble {
   void Add(int64_t id, const Test& test) {
     trees_.push_back(tree_id_);
     ids_.push_back(id);
-    modes_.emplace_back(test.mode);
+    modes_.push_back(test.mode);
     columns_.push_back(test.column);
     values_.push_back(test.value);
     if_true_.push_back(test.if_true);
@@ -161,7 +164,7 @@ class Ensemble {
   int tree_id_ = 0;
   // For each test and each leaf.
   std::vector<int64_t> trees_, ids_, columns_, if_true_, if_false_, missing_is_true_;
-  std::vector<std::string> modes_;
+  std::vector<const char*> modes_;
   std::vector<double> values_;
   // For each leaf.
   std::vector<int64_t> leaf_trees_, leaf_ids_;

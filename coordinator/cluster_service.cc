@@ -10,6 +10,7 @@
 #include "coordinator/serve_call.h"
 #include "coordinator/services.h"
 #include "core/table/column_block.h"
+#include "core/table/row_pick.h"
 #include "core/util/status.h"
 #include "hornbeam/v1/cluster.grpc.pb.h"
 #include "rpc/duplex.h"
@@ -205,6 +206,10 @@ class RemoteWorker final : public Duplex<grpc::ServerBidiReactor<v1::WorkRequest
   absl::flat_hash_map<uint64_t, std::shared_ptr<const RunData>> runs_ ABSL_GUARDED_BY(runs_mutex_);
 };
 
+absl::Status NotInTable() {
+  return absl::OutOfRangeError("a worker asked for rows or a column that the table lacks");
+}
+
 class ClusterService final
     : public v1::ClusterService::WithCallbackMethod_Work<v1::ClusterService::Service> {
  public:
@@ -225,28 +230,58 @@ class ClusterService final
                      [&] { return SendRows(*request, *writer); });
   }
 
+  grpc::Status PickRows(grpc::ServerContext* call, const v1::PickRowsRequest* request,
+                        grpc::ServerWriter<v1::PickRowsResponse>* writer) override {
+    return ServeCall("PickRows", *call, *tokens_, metrics_,
+                     [&] { return SendPicked(*request, *writer); });
+  }
+
  private:
+  absl::StatusOr<std::shared_ptr<const TableSource>> FindTable(const std::string& id) const {
+    auto table = scheduler_.Read([&](const TaskSchedule& s) { return s.FindTable(id); });
+    if (table == nullptr) return absl::CancelledError("no running job uses that table");
+    return table;
+  }
+
+  template <typename Response>
+  absl::Status SendBlock(int column, const Column& rows, bool last,
+                         grpc::ServerWriter<Response>& writer) {
+    Response response;
+    EncodeBlock(column, rows, *response.mutable_block());
+    metrics_.CountBytes(Traffic::kColumns, rows.bytes());
+    if (last) writer.WriteLast(response, {});  // It goes out with the status.
+    return last || writer.Write(response) ? absl::OkStatus()
+                                          : absl::CancelledError("the worker has gone");
+  }
+
+  absl::Status SendPicked(const v1::PickRowsRequest& request,
+                          grpc::ServerWriter<v1::PickRowsResponse>& writer) {
+    HB_ASSIGN_OR_RETURN(const auto table, FindTable(request.table_id()));
+    const std::span<const uint32_t> rows = request.rows();
+    if (request.column_begin() < 0 || request.column_end() > table->column_count() ||
+        rows.empty() || rows.size() > kBlockRows || !std::ranges::is_sorted(rows) ||
+        rows.back() >= table->rows() || rows.front() / kBlockRows != rows.back() / kBlockRows) {
+      return NotInTable();
+    }
+    for (int column = request.column_begin(); column < request.column_end(); ++column) {
+      HB_ASSIGN_OR_RETURN(const Column picked, hornbeam::PickRows(*table, column, rows));
+      HB_RETURN_IF_ERROR(SendBlock(column, picked, column + 1 == request.column_end(), writer));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status SendRows(const v1::ReadColumnRequest& request,
                         grpc::ServerWriter<v1::ReadColumnResponse>& writer) {
-    const std::shared_ptr<const TableSource> table =
-        scheduler_.Read([&](const TaskSchedule& s) { return s.FindTable(request.table_id()); });
-    if (table == nullptr) return absl::CancelledError("no running job uses that table");
+    HB_ASSIGN_OR_RETURN(const auto table, FindTable(request.table_id()));
     if (request.column() < 0 || request.column() >= table->column_count() || request.begin() < 0 ||
         request.begin() > request.end() || request.end() > table->rows()) {
-      return absl::OutOfRangeError("a worker asked for rows or a column that the table lacks");
+      return NotInTable();
     }
-    v1::ReadColumnResponse response;
     for (int64_t begin = request.begin(); begin < request.end();) {
       const int64_t end = std::min((begin / kBlockRows + 1) * kBlockRows, request.end());
       HB_ASSIGN_OR_RETURN(const Column rows, table->Read(request.column(), begin, end));
-      EncodeBlock(request.column(), rows, *response.mutable_block());
-      metrics_.CountBytes(Traffic::kColumns, rows.bytes());
+      HB_RETURN_IF_ERROR(SendBlock(request.column(), rows, end == request.end(), writer));
       begin = end;
-      if (begin == request.end()) {
-        writer.WriteLast(response, {});  // It goes out with the status.
-      } else if (!writer.Write(response)) {
-        return absl::CancelledError("the worker has gone");
-      }
     }
     return absl::OkStatus();
   }

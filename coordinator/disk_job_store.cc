@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "core/model/model_file.h"
 #include "core/util/status.h"
+#include "google/protobuf/util/time_util.h"
 #include "rpc/event_log.h"
 #include "rpc/job_state.h"
 #include "rpc/task_link.h"
@@ -15,8 +16,19 @@ namespace {
 
 using Name = std::filesystem::path;
 
-// A release that computes differently must not go on from this one's work. Its jobs start afresh.
-constexpr uint64_t kCheckpointSalt = kProtocolVersion;
+constexpr uint64_t kCheckpointSalt = kCheckpointVersion;
+
+// Stands in for a job whose record cannot be read, so that it can be seen and deleted. It is never
+// saved: the fault may be one that passes.
+v1::Job UnreadableJob(const std::string& id) {
+  v1::Job job;
+  job.set_id(id);
+  job.set_state(v1::JOB_STATE_FAILED);
+  *job.mutable_create_time() = google::protobuf::util::TimeUtil::GetCurrentTime();
+  *job.mutable_error() = ToJobError(absl::DataLossError(
+      "the coordinator's record of this job cannot be read; delete the job and train again"));
+  return job;
+}
 
 Name CheckpointName(const std::string& job_id, std::string_view name) {
   return Name(kCheckpointsFolder) / job_id / absl::BytesToHexString(name);
@@ -26,19 +38,23 @@ Name CheckpointName(const std::string& job_id, std::string_view name) {
 
 std::vector<v1::Job> DiskJobStore::Recover() {
   std::vector<v1::Job> jobs;
-  const std::vector<std::string> ids = state_.List(kJobsFolder);
-  for (const std::string& id : ids) {
+  for (const std::string& id : state_.List(kJobsFolder)) {
     const absl::StatusOr<std::string> record = state_.ReadRecord(Name(kJobsFolder) / id, 0);
     if (v1::Job job; record.ok() && job.ParseFromString(*record) && job.id() == id) {
       if (IsFinished(job) || !CheckpointsAreSound(id)) DeleteCheckpoints(id);
       jobs.push_back(std::move(job));
     } else {
       LogEvent("job_unreadable", {{"job", id}, {"error", record.status().message()}});
+      if (IsStateId(id)) jobs.push_back(UnreadableJob(id));
     }
   }
   for (const char* folder : {kModelsFolder, kCheckpointsFolder}) {
     for (const std::string& id : state_.List(folder)) {
-      if (!std::ranges::binary_search(ids, id)) state_.Remove(Name(folder) / id).IgnoreError();
+      // A record that merely cannot be seen must not cost a model.
+      std::error_code unknown;
+      if (std::filesystem::exists(state_.PathOf(Name(kJobsFolder) / id), unknown) || unknown)
+        continue;
+      state_.Remove(Name(folder) / id).IgnoreError();
     }
   }
   std::ranges::sort(jobs, {}, [](const v1::Job& job) {

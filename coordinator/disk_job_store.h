@@ -13,7 +13,8 @@ class DiskJobStore final : public JobStore {
  public:
   explicit DiskJobStore(StateDir& state) : state_(state) {}
 
-  // Every readable job, oldest first. Also removes what an interrupted end or deletion left behind.
+  // Every job, oldest first; an unreadable one as failed. Also removes what an interrupted end or
+  // deletion left behind.
   std::vector<v1::Job> Recover();
   std::string ModelPath(const std::string& job_id) const;
 

@@ -26,8 +26,13 @@ int AttemptsAhead(const WorkerInfo& worker) { return (worker.threads + 3) / 4; }
 }  // namespace
 
 bool TaskSchedule::Suits(const WorkerInfo& worker, const Placement& placement) {
-  return worker.memory_bytes >= placement.memory_bytes &&
+  return worker.memory_bytes >= placement.BytesOn(worker) &&
          placement.arithmetic.value_or(worker.arithmetic) == worker.arithmetic;
+}
+
+bool TaskSchedule::MayTake(const Worker& worker, const OpenTask& task) const {
+  return Suits(worker.info(), task.placement) &&
+         (now_ >= task.rest_end || worker.info().id > task.last_resting_worker);
 }
 
 int TaskSchedule::ThreadsFor(const Worker& worker, const OpenTask& task) {
@@ -44,7 +49,7 @@ bool TaskSchedule::StartsAtOnce(const Worker& worker, const OpenTask& task) {
 // needs add up to no more than it has. On one thread they take turns anyway.
 bool TaskSchedule::FitsBesideOtherRuns(const Worker& worker, const Run& run, const OpenTask& task) {
   if (ThreadsFor(worker, task) == worker.info().threads) return true;
-  std::map<uint64_t, int64_t> needs = {{run.data->run, task.placement.memory_bytes}};
+  std::map<uint64_t, int64_t> needs = {{run.data->run, task.placement.BytesOn(worker.info())}};
   for (const OpenAttempt& attempt : worker.attempts) {
     needs[attempt.run] = std::max(needs[attempt.run], attempt.memory_bytes);
   }
@@ -53,7 +58,7 @@ bool TaskSchedule::FitsBesideOtherRuns(const Worker& worker, const Run& run, con
   return total <= worker.info().memory_bytes;
 }
 
-std::optional<TaskId> TaskSchedule::FirstQueued(const Worker& worker, const Run& run) {
+std::optional<TaskId> TaskSchedule::FirstQueued(const Worker& worker, const Run& run) const {
   std::optional<TaskId> first;
   if (const auto own = run.queues.find(worker.info().id); own != run.queues.end()) {
     first = *own->second.begin();
@@ -61,7 +66,7 @@ std::optional<TaskId> TaskSchedule::FirstQueued(const Worker& worker, const Run&
   if (const auto any = run.queues.find(kAnyWorker); any != run.queues.end()) {
     for (const TaskId id : any->second) {
       if (first && *first < id) break;
-      if (Suits(worker.info(), run.tasks.at(id).placement)) return id;
+      if (MayTake(worker, run.tasks.at(id))) return id;
     }
   }
   return first;
@@ -160,8 +165,8 @@ void TaskSchedule::Rebalance() {
       if (attempt.started && (task.lost.size() > 1 || !IsOverdue(run, attempt))) continue;
 
       const auto taker = std::ranges::find_if(idle, [&](const Worker* worker) {
-        return worker != &holder && Suits(worker->info(), task.placement) &&
-               StartsAtOnce(*worker, task) && FitsBesideOtherRuns(*worker, run, task) &&
+        return worker != &holder && MayTake(*worker, task) && StartsAtOnce(*worker, task) &&
+               FitsBesideOtherRuns(*worker, run, task) &&
                std::ranges::none_of(runs_, [&](const auto& entry) {
                  return &entry.second != &run && HasTurn(entry.second, *worker);
                });

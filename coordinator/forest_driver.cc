@@ -49,10 +49,15 @@ class Harvest {
       HB_RETURN_IF_ERROR(Keep(*std::move(grown)));
       Report();
     }
-    if (!job_.keeps_checkpoints()) ForgetLeftOutRows();
-    if (!job_.keeps_checkpoints() || (unsaved_bytes_ < kCheckpointBytes && !job_.CheckpointDue())) {
+    if (!job_.keeps_checkpoints()) {
+      ForgetLeftOutRows();
       return false;
     }
+    const bool due = job_.CheckpointDue();
+    is_long_ |= due;
+    // A long job's last trees must also outlast the scoring that follows them.
+    const bool last = is_long_ && finished_ == std::ssize(done_);
+    if (!due && !last && unsaved_bytes_ < kCheckpointBytes) return false;
     if (unsaved_.empty()) return true;
     v1::ForestCheckpoint batch;
     for (const int index : unsaved_) *batch.add_trees() = std::move(grown_[index]);
@@ -122,23 +127,30 @@ class Harvest {
   std::vector<int> unsaved_;
   size_t unsaved_bytes_ = 0;
   int checkpoints_ = 0;
+  bool is_long_ = false;
 };
 
 absl::Status GrowWholeTrees(JobContext& job, v1::TreeRecipe recipe, const TreePlan& plan,
                             Harvest& harvest) {
   const std::vector<int> missing = harvest.Missing();
+  Placement placement = plan.placement;
+  placement.whole_worker |= !recipe.in_forest();
   for (const int index : missing) {
     recipe.set_index(index);
     v1::Task task;
     task.mutable_tree()->set_step(v1::TreeTask::STEP_GROW);
     *task.mutable_tree()->mutable_recipe() = recipe;
-    job.Submit(std::move(task), {.memory_bytes = plan.memory_bytes,
-                                 .whole_worker = plan.one_tree_a_worker || !recipe.in_forest()});
+    job.Submit(std::move(task), placement);
   }
-  for (size_t i = 0; i < missing.size(); ++i) {
-    HB_ASSIGN_OR_RETURN(FinishedTask finished, job.Next());
-    HB_RETURN_IF_ERROR(
-        harvest.Add(std::move(*finished.result.mutable_tree()->mutable_grown())).status());
+  // Slow trees finish in bursts, whose checkpoint must not wait for the next burst.
+  for (size_t left = missing.size(); left > 0;) {
+    HB_ASSIGN_OR_RETURN(std::optional<FinishedTask> finished, job.Poll());
+    std::optional<v1::GrownTree> grown;
+    if (finished) {
+      grown = std::move(*finished->result.mutable_tree()->mutable_grown());
+      --left;
+    }
+    HB_RETURN_IF_ERROR(harvest.Add(std::move(grown)).status());
   }
   return absl::OkStatus();
 }
@@ -186,7 +198,7 @@ class SpreadForest {
     HB_ASSIGN_OR_RETURN(const std::vector<WorkerInfo> workers, job_.Workers());
     std::vector<WorkerId> able;
     for (const WorkerInfo& worker : workers) {
-      if (worker.memory_bytes >= plan_.memory_bytes) able.push_back(worker.id);
+      if (worker.memory_bytes >= plan_.placement.BytesOn(worker)) able.push_back(worker.id);
     }
     // With none large enough, the tasks wait for one that is.
     const bool placed = !able.empty();
@@ -197,9 +209,8 @@ class SpreadForest {
       step.mutable_finished()->Assign(finished_trees.begin(), finished_trees.end());
       v1::Task task;
       *task.mutable_tree() = std::move(step);
-      const Placement placement = {.worker = placed ? std::optional(worker) : std::nullopt,
-                                   .memory_bytes = plan_.memory_bytes,
-                                   .whole_worker = true};
+      Placement placement = plan_.placement;
+      if (placed) placement.worker = worker;
       tree_of_task_[job_.Submit(std::move(task), placement)] = index;
     }
     return absl::OkStatus();
@@ -215,9 +226,7 @@ class SpreadForest {
 };
 
 absl::StatusOr<GrownForest> GrowTrees(JobContext& job, const v1::TreeRecipe& recipe, int trees) {
-  HB_ASSIGN_OR_RETURN(const std::vector<WorkerInfo> workers, job.Workers());
-  HB_ASSIGN_OR_RETURN(const TreePlan plan,
-                      PlanTrees(job.table().info(), trees, job.plan(), workers));
+  HB_ASSIGN_OR_RETURN(const TreePlan plan, PlanTrees(job, trees));
   Harvest harvest(job, trees);
   HB_RETURN_IF_ERROR(harvest.Restore(recipe));
   HB_RETURN_IF_ERROR(plan.spread && job.table().feature_count() > 0

@@ -10,6 +10,7 @@
 // worker's tasks are run elsewhere, and each task finishes exactly once.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/table/table.h"
+#include "core/util/status.h"
 #include "hornbeam/v1/options.pb.h"
 #include "hornbeam/v1/task.pb.h"
 
@@ -46,6 +48,13 @@ struct Placement {
   int64_t memory_bytes = 0;
   // The task keeps all of a worker's threads busy, not one.
   bool whole_worker = false;
+  // `memory_bytes` is for a worker of up to `threads` threads; each further one takes this much.
+  int threads = 1;
+  int64_t further_thread_bytes = 0;
+
+  int64_t BytesOn(const WorkerInfo& holder) const {
+    return memory_bytes + std::max(holder.threads - threads, 0) * further_thread_bytes;
+  }
 };
 
 struct FinishedTask {
@@ -68,6 +77,7 @@ class JobContext {
  public:
   virtual ~JobContext() = default;
 
+  // Reads fail once the job is cancelled.
   virtual const TableSource& table() const = 0;
   virtual v1::Plan plan() const = 0;
 
@@ -76,8 +86,15 @@ class JobContext {
 
   // Queues a task. Tasks start in the order given, as far as their placements allow.
   virtual TaskId Submit(v1::Task task, const Placement& placement) = 0;
-  // Waits for any submitted task. Fails if one failed for good or the job was cancelled.
-  virtual absl::StatusOr<FinishedTask> Next() = 0;
+  // Waits a moment for any submitted task. Fails if one failed for good or the job was cancelled.
+  virtual absl::StatusOr<std::optional<FinishedTask>> Poll() = 0;
+  // The same, for as long as it takes.
+  absl::StatusOr<FinishedTask> Next() {
+    while (true) {
+      HB_ASSIGN_OR_RETURN(std::optional<FinishedTask> task, Poll());
+      if (task) return *std::move(task);
+    }
+  }
 
   // Makes a value readable by this job's tasks. A name always stands for the same bytes.
   virtual void Publish(std::string_view name, std::string value) = 0;

@@ -35,6 +35,8 @@ struct JobManager::Record {
   bool resumes = false;
   // A thread has taken it from the queue and may still write to the store.
   bool driving = false;
+  // Set ahead of the state, which has to wait for the disk.
+  bool cancelled = false;
   std::shared_ptr<JobRun> run;
 };
 
@@ -135,7 +137,7 @@ void JobManager::Drive(Record& record) {
   const auto run = std::make_shared<JobRun>(scheduler_, store_, std::move(options));
   {
     absl::MutexLock lock(mutex_);
-    if (stopping_ || IsFinished(record.job)) return;
+    if (stopping_ || record.cancelled) return;
     record.run = run;
   }
   metrics_.CountJob(v1::JOB_STATE_RUNNING);
@@ -151,14 +153,16 @@ void JobManager::Drive(Record& record) {
   }
   const double task_seconds = run->task_seconds();
   bool resume_later = false;
+  v1::JobState state = status.ok() ? v1::JOB_STATE_SUCCEEDED : v1::JOB_STATE_FAILED;
   {
     absl::MutexLock lock(mutex_);
     record.run = nullptr;
     record.job.set_task_seconds(task_seconds);
-    resume_later = stopping_ && absl::IsCancelled(status) && !IsFinished(record.job);
+    resume_later = stopping_ && absl::IsCancelled(status) && !record.cancelled;
+    if (record.cancelled) state = v1::JOB_STATE_CANCELLED;
   }
   if (resume_later) return run->ForgetRestarts().IgnoreError();
-  End(record, status.ok() ? v1::JOB_STATE_SUCCEEDED : v1::JOB_STATE_FAILED, status);
+  End(record, state, status);
   store_.DeleteCheckpoints(id);
 }
 
@@ -199,7 +203,7 @@ void JobManager::End(Record& record, v1::JobState state, const absl::Status& err
   job.set_state(state);
   job.clear_waiting_reason();
   *job.mutable_end_time() = TimeUtil::GetCurrentTime();
-  if (!error.ok()) *job.mutable_error() = ToJobError(error);
+  if (state == v1::JOB_STATE_FAILED) *job.mutable_error() = ToJobError(error);
   if (!store_.SaveJob(job).ok()) {
     // The disk may be full. If this does not mend it, a restart only runs the job once more.
     store_.DeleteCheckpoints(job.id());
@@ -209,8 +213,7 @@ void JobManager::End(Record& record, v1::JobState state, const absl::Status& err
   }
   metrics_.CountJob(state);
   LogEvent("job_ended",
-           {{"job", job.id()}, {"state", JobStateName(state)}, {"error", error.message()}});
-
+           {{"job", job.id()}, {"state", JobStateName(state)}, {"error", job.error().message()}});
   absl::MutexLock lock(mutex_);
   record.job = std::move(job);
   ++record.version;
@@ -249,25 +252,22 @@ absl::StatusOr<v1::Job> JobManager::Wait(const std::string& id, uint64_t& versio
 
 absl::StatusOr<v1::Job> JobManager::Cancel(const std::string& id) {
   RecordPtr record;
-  {
-    absl::MutexLock lock(mutex_);
-    HB_ASSIGN_OR_RETURN(record, Find(id));
-  }
-  End(*record, v1::JOB_STATE_CANCELLED, absl::OkStatus());
-
   std::shared_ptr<JobRun> run;
-  v1::Job job;
   bool was_queued = false;
   {
     absl::MutexLock lock(mutex_);
+    HB_ASSIGN_OR_RETURN(record, Find(id));
+    record->cancelled = true;
     was_queued = std::erase(queue_, record) > 0;
     if (was_queued) record->table = nullptr;
     run = record->run;
-    job = record->job;
   }
+  // The workers are freed first, as a busy disk can take seconds.
   if (run != nullptr) run->Stop();
+  End(*record, v1::JOB_STATE_CANCELLED, absl::OkStatus());
   if (was_queued) store_.DeleteCheckpoints(id);
-  return job;
+  absl::MutexLock lock(mutex_);
+  return record->job;
 }
 
 absl::StatusOr<v1::Job> JobManager::Delete(const std::string& id) {

@@ -67,6 +67,7 @@ JobRun::~JobRun() {
 }
 
 void JobRun::Stop() {
+  stopped_ = true;
   scheduler_.Apply([&](TaskSchedule& schedule) {
     schedule.FailRun(id_, absl::CancelledError("the job was stopped"));
   });
@@ -90,16 +91,11 @@ TaskId JobRun::Submit(v1::Task task, const Placement& placement) {
       [&](TaskSchedule& schedule) { return schedule.Submit(id_, std::move(task), placement); });
 }
 
-absl::StatusOr<FinishedTask> JobRun::Next() {
-  while (true) {
-    HB_ASSIGN_OR_RETURN(std::optional<FinishedTask> task, scheduler_.PollTask(id_));
-    if (task) {
-      SetWaitingReason("");
-      return *std::move(task);
-    }
-    SetWaitingReason(
-        scheduler_.Read([&](const TaskSchedule& s) { return s.StatusOf(id_).waiting_reason; }));
-  }
+absl::StatusOr<std::optional<FinishedTask>> JobRun::Poll() {
+  HB_ASSIGN_OR_RETURN(std::optional<FinishedTask> task, scheduler_.PollTask(id_));
+  const auto reason = [&](const TaskSchedule& s) { return s.StatusOf(id_).waiting_reason; };
+  SetWaitingReason(task ? "" : scheduler_.Read(reason));
+  return task;
 }
 
 void JobRun::SetWaitingReason(const std::string& reason) {
@@ -141,7 +137,7 @@ absl::Status JobRun::CountRestart() {
   if (!options_.resumes) return absl::OkStatus();
   HB_ASSIGN_OR_RETURN(const std::optional<std::string> count, Load(kRestarts));
   if (!count || !absl::SimpleAtoi(*count, &restarts_)) restarts_ = 0;
-  if (++restarts_ > kMaxRestarts) {
+  if (++restarts_ >= kMaxRestarts) {
     return absl::AbortedError(
         absl::StrCat("the coordinator died ", restarts_,
                      " times in a row while running this job; check its memory"));

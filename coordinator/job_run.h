@@ -1,6 +1,7 @@
 // One run of a job's driver: the JobContext over the scheduler and the job store.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -11,6 +12,7 @@
 #include "coordinator/job_context.h"
 #include "coordinator/job_store.h"
 #include "coordinator/scheduler.h"
+#include "core/table/stoppable_table.h"
 
 namespace hornbeam {
 
@@ -35,11 +37,11 @@ class JobRun final : public JobContext {
   JobRun(Scheduler& scheduler, JobStore& store, JobRunOptions options);
   ~JobRun() override;
 
-  const TableSource& table() const override { return *options_.table; }
+  const TableSource& table() const override { return table_; }
   v1::Plan plan() const override { return options_.plan; }
   absl::StatusOr<std::vector<WorkerInfo>> Workers() override;
   TaskId Submit(v1::Task task, const Placement& placement) override;
-  absl::StatusOr<FinishedTask> Next() override;
+  absl::StatusOr<std::optional<FinishedTask>> Poll() override;
   void Publish(std::string_view name, std::string value) override;
   void Withdraw(std::string_view name) override;
   bool keeps_checkpoints() const override {
@@ -51,7 +53,7 @@ class JobRun final : public JobContext {
   void Report(const Progress& progress) override;
   void Notice(std::string_view text) override;
 
-  // Recalls the run's tasks, and makes the driver's next wait fail.
+  // Recalls the run's tasks, and makes the driver's next wait or read fail.
   void Stop();
   // Fails a job that the coordinator keeps dying under. Call it before the driver.
   absl::Status CountRestart();
@@ -68,6 +70,8 @@ class JobRun final : public JobContext {
   Scheduler& scheduler_;
   JobStore& store_;
   const JobRunOptions options_;
+  std::atomic<bool> stopped_ = false;
+  const StoppableTable table_{*options_.table, stopped_};
   const uint64_t id_;
   const std::shared_ptr<Values> values_;
   std::chrono::steady_clock::time_point last_checkpoint_ = std::chrono::steady_clock::now();

@@ -167,7 +167,9 @@ class NetworkDriver {
   absl::Status EndEpoch() {
     const Floats& weights = state_.candidate();
     size_t tasks = 0;
-    for (size_t i = 0; recipe_.evaluates() && i < plan_.holders.size(); ++i) {
+    // Backwards: a worker that takes several shares in turn holds its last, and needs its first
+    // next.
+    for (size_t i = recipe_.evaluates() ? plan_.holders.size() : 0; i-- > 0;) {
       const v1::NetworkShare& share = plan_.holders[i].share;
       if (i > 0 && share.group_begin() == plan_.holders[i - 1].share.group_begin() &&
           share.lane_begin() == plan_.holders[i - 1].share.lane_begin()) {

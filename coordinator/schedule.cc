@@ -12,6 +12,9 @@ namespace hornbeam {
 namespace {
 
 constexpr int kMaxRetries = 20;
+// By the number of workers that a task has lost. The last is longer than it takes to miss a worker
+// that is cut off.
+constexpr double kRestSeconds[kMaxWorkersLostToTask] = {0, 0, 1, 8};
 
 // The worker could not reach the task's inputs; nothing is known against the task itself.
 bool IsPassing(const absl::Status& status) {
@@ -74,6 +77,13 @@ void TaskSchedule::RemoveWorker(WorkerId id) {
   for (const OpenAttempt& attempt : worker.attempts) LoseAttempt(worker, attempt);
 }
 
+// Workers that go together, as with their machine, are missed one by one, and a task that hopped
+// from each to the next would be blamed for them all. So it keeps off the present ones for a while.
+void TaskSchedule::Rest(OpenTask& task) const {
+  task.rest_end = now_ + kRestSeconds[task.lost.size()];
+  task.last_resting_worker = last_worker_;
+}
+
 void TaskSchedule::LoseAttempt(const Worker& worker, const OpenAttempt& attempt) {
   metrics_.CountTask(attempt.kind, TaskOutcome::kLost);
   const auto found = runs_.find(attempt.run);
@@ -94,6 +104,7 @@ void TaskSchedule::LoseAttempt(const Worker& worker, const OpenAttempt& attempt)
                 "); check that --memory is no more than they really have")));
   } else if (task.workers.empty()) {
     metrics_.CountRetry(RetryReason::kWorkerLost);
+    Rest(task);
     Enqueue(run, attempt.task);
   }
 }
@@ -230,7 +241,7 @@ void TaskSchedule::Send(Worker& worker, Run& run, TaskId id) {
       .task = id,
       .kind = TaskKind(*task.task),
       .threads = ThreadsFor(worker, task),
-      .memory_bytes = task.placement.memory_bytes,
+      .memory_bytes = task.placement.BytesOn(worker.info()),
       .sent = now_,
       .behind_other_run = std::ranges::any_of(
           worker.attempts, [&](const OpenAttempt& other) { return other.run != run.data->run; })};
@@ -289,9 +300,10 @@ RunStatus TaskSchedule::StatusOf(uint64_t run_id) const {
         "no connected worker has a CPU that gives the same bits as those that began this network; "
         "add one, or cancel the job and train again";
   } else if (!any_suits(needs)) {
-    status.waiting_reason =
-        absl::StrCat("no connected worker has the ", (needs.memory_bytes >> 20) + 1,
-                     " MiB free that this job's tasks need");
+    status.waiting_reason = absl::StrCat(
+        "no connected worker has the ",
+        (needs.BytesOn(std::ranges::max(workers, {}, &WorkerInfo::memory_bytes)) >> 20) + 1,
+        " MiB free that this job's tasks need");
   }
   return status;
 }

@@ -97,6 +97,9 @@ class TaskSchedule {
     std::vector<WorkerId> workers;
     // The instances that went away while running it, and have not come back.
     std::vector<uint64_t> lost;
+    // See Rest.
+    Time rest_end = 0;
+    WorkerId last_resting_worker = 0;
     int retries = 0;
   };
 
@@ -161,16 +164,18 @@ class TaskSchedule {
   void Recall(Worker& worker, Run& run, TaskId id);
   void Recount(Worker& worker) const;
   void Unpin(WorkerId id);
+  void Rest(OpenTask& task) const;
   void LoseAttempt(const Worker& worker, const OpenAttempt& attempt);
   void Succeed(Run& run, TaskId id, Outcome outcome);
   void RetryOrFail(Run& run, TaskId id, const absl::Status& status);
 
   // Choices.
   static bool Suits(const WorkerInfo& worker, const Placement& placement);
+  bool MayTake(const Worker& worker, const OpenTask& task) const;
   static int ThreadsFor(const Worker& worker, const OpenTask& task);
   static bool StartsAtOnce(const Worker& worker, const OpenTask& task);
   static bool FitsBesideOtherRuns(const Worker& worker, const Run& run, const OpenTask& task);
-  static std::optional<TaskId> FirstQueued(const Worker& worker, const Run& run);
+  std::optional<TaskId> FirstQueued(const Worker& worker, const Run& run) const;
   void GrantTurn(Run& run, const OpenAttempt& attempt, double seconds) const;
   bool HasTurn(const Run& run, const Worker& worker) const;
   std::optional<Choice> Choose(const Worker& worker);

@@ -14,7 +14,7 @@ Shelf::Shelf(StateDir& state, const char* folder, const char* noun)
 
 absl::Status Shelf::Put(const std::string& id, StateFile& file) {
   absl::MutexLock files_lock(files_mutex_);
-  {
+  if (std::error_code ignored; std::filesystem::exists(state_.PathOf(folder_ / id), ignored)) {
     absl::MutexLock lock(mutex_);
     const auto found = entries_.find(id);
     if (found != entries_.end() && found->second.holders > 0) return absl::OkStatus();
@@ -29,6 +29,11 @@ absl::Status Shelf::Put(const std::string& id, StateFile& file) {
 absl::StatusOr<std::string> Shelf::Find(const std::string& id) { return Use(id, 0); }
 
 absl::StatusOr<std::string> Shelf::Hold(const std::string& id) { return Use(id, 1); }
+
+void Shelf::Claim(const std::string& id) {
+  absl::MutexLock lock(mutex_);
+  ++entries_[id].holders;
+}
 
 absl::StatusOr<std::string> Shelf::Use(const std::string& id, int holders) {
   absl::MutexLock lock(mutex_);

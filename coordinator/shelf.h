@@ -17,13 +17,16 @@ class Shelf {
   // `noun` is what messages call a file. What is in `folder` counts as used just now.
   Shelf(StateDir& state, const char* folder, const char* noun);
 
-  // A file that has this id already stays if it is held. Otherwise it is replaced, which mends it.
+  // A file that has this id already stays if it is held, as it may be open. Otherwise it is
+  // replaced, which mends it.
   absl::Status Put(const std::string& id, StateFile& file);
   // The file's path, or NotFound. Puts off its expiry.
   absl::StatusOr<std::string> Find(const std::string& id);
 
   // The same, and the file stays until it is released as often.
   absl::StatusOr<std::string> Hold(const std::string& id);
+  // Holds a file even if it has gone, so that it is held when it is put back.
+  void Claim(const std::string& id);
   void Release(const std::string& id, bool remove_if_last);
 
   // Removes the files that nobody has held or asked for in `lifetime`, and returns their ids.

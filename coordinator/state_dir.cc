@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "core/util/atomic_file.h"
@@ -59,6 +60,10 @@ std::string Checksum(std::string_view bytes, uint64_t salt) {
 }
 
 }  // namespace
+
+bool IsStateId(std::string_view id) {
+  return !id.empty() && std::ranges::all_of(id, absl::ascii_isxdigit);
+}
 
 StateFile::StateFile(StateDir& state, bool within_quota)
     : state_(state), within_quota_(within_quota) {}
@@ -135,6 +140,8 @@ absl::StatusOr<std::unique_ptr<StateDir>> StateDir::Open(const StateOptions& opt
     state->used_bytes_ += SizeOf(state->PathOf(folder));
   }
   HB_RETURN_IF_ERROR(state->SyncFolder(state->root_));
+  // The folder may be new itself. Its parent need not be ours to read.
+  state->SyncFolder(state->root_ / "..").IgnoreError();
   return state;
 }
 

@@ -20,6 +20,9 @@ inline constexpr char kCheckpointsFolder[] = "checkpoints";
 inline constexpr char kTablesFolder[] = "tables";
 inline constexpr char kUploadedModelsFolder[] = "uploaded-models";
 
+// Whether the coordinator could have given this name to a job, a table or a model.
+bool IsStateId(std::string_view id);
+
 struct StateOptions {
   std::string path;
   // 0 for none.

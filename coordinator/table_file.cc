@@ -5,7 +5,7 @@
 #include <fstream>
 #include <utility>
 
-#include "coordinator/table_validation.h"
+#include "core/model/table_validation.h"
 #include "core/table/column_block.h"
 #include "core/table/column_storage.h"
 #include "core/util/hash.h"

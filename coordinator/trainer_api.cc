@@ -12,7 +12,6 @@
 #include "core/util/status.h"
 #include "rpc/job_state.h"
 #include "rpc/wire.h"
-
 namespace hornbeam {
 namespace {
 
@@ -73,7 +72,7 @@ TrainerApi::TrainerApi(StateDir& state, Scheduler& scheduler, CoordinatorMetrics
       job_store_(state),
       jobs_(scheduler, job_store_, metrics, std::move(options)) {
   for (const v1::Job& job : job_store_.Recover()) {
-    tables_.Hold(job.table_id()).IgnoreError();  // OpenTable reports one that has gone.
+    if (IsStateId(job.table_id())) tables_.Claim(job.table_id());
     jobs_.Restore(
         job, IsFinished(job) ? std::shared_ptr<const TableSource>() : OpenTable(job.table_id()));
   }

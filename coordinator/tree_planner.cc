@@ -1,6 +1,7 @@
 #include "coordinator/tree_planner.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include "core/tree/tree_footprint.h"
 #include "core/util/status.h"
@@ -11,6 +12,25 @@ namespace {
 // A level of one tree is worth two round trips from about this many cells.
 constexpr int64_t kLeastCellsToSpread = 4'000'000;
 constexpr int kMostConcurrentTrees = 4;
+
+// The workers that a job was first planned for: a line for each, with its threads and its memory.
+constexpr char kWorkersCheckpoint[] = "tree-workers";
+
+std::string SizesText(std::span<const WorkerInfo> workers) {
+  std::string text;
+  for (const WorkerInfo& worker : workers) {
+    absl::StrAppend(&text, worker.threads, " ", worker.memory_bytes, "\n");
+  }
+  return text;
+}
+
+std::vector<WorkerInfo> ParseSizes(const std::string& text) {
+  std::vector<WorkerInfo> workers;
+  std::istringstream lines(text);
+  for (WorkerInfo worker; lines >> worker.threads >> worker.memory_bytes;)
+    workers.push_back(worker);
+  return workers;
+}
 
 absl::Status TooSmall(std::string_view plan, int64_t needed, int64_t largest) {
   return absl::ResourceExhaustedError(
@@ -46,8 +66,11 @@ absl::StatusOr<TreePlan> PlanTrees(const v1::TableInfo& table, int trees, v1::Pl
     if (!whole_fits) return TooSmall(" with --plan whole", for_whole, largest.memory_bytes);
     const int64_t for_all_threads = for_whole + (largest.threads - 1) * GrowingTreeBytes(rows);
     const bool tight = for_all_threads > largest.memory_bytes;
-    return TreePlan{.memory_bytes = tight ? for_whole : for_all_threads,
-                    .one_tree_a_worker = tight};
+    return TreePlan{.placement = {.memory_bytes = tight ? for_whole : for_all_threads,
+                                  .whole_worker = tight,
+                                  .threads = largest.threads,
+                                  .further_thread_bytes =
+                                      WorkspaceBytes(rows) + (tight ? 0 : GrowingTreeBytes(rows))}};
   }
   if (for_spread > largest.memory_bytes) return TooSmall("", for_spread, largest.memory_bytes);
   // Further trees get only the room that the columns leave.
@@ -55,8 +78,30 @@ absl::StatusOr<TreePlan> PlanTrees(const v1::TableInfo& table, int trees, v1::Pl
   const int64_t further =
       std::clamp<int64_t>(spare / GrowingTreeBytes(rows), 0, kMostConcurrentTrees - 1);
   return TreePlan{.spread = true,
-                  .memory_bytes = for_spread,
+                  .placement = {.memory_bytes = for_spread,
+                                .whole_worker = true,
+                                .threads = largest.threads,
+                                .further_thread_bytes = std::max(
+                                    WorkspaceBytes(rows) + widest_column,
+                                    for_spread < base + share ? 4 * WorkspaceBytes(rows) : 0)},
                   .concurrent_trees = 1 + static_cast<int>(further)};
+}
+
+absl::StatusOr<TreePlan> PlanTrees(JobContext& job, int trees) {
+  HB_ASSIGN_OR_RETURN(const std::vector<WorkerInfo> workers, job.Workers());
+  HB_ASSIGN_OR_RETURN(const std::optional<std::string> saved, job.Load(kWorkersCheckpoint));
+  absl::StatusOr<TreePlan> fresh = PlanTrees(job.table().info(), trees, job.plan(), workers);
+  const std::vector<WorkerInfo> earlier = ParseSizes(saved.value_or(""));
+  if (earlier.empty()) {
+    if (fresh.ok()) HB_RETURN_IF_ERROR(job.Save(kWorkersCheckpoint, SizesText(workers)));
+    return fresh;
+  }
+  // The first plan stays where it can, as only a spread tree goes on from a spread tree's levels.
+  absl::StatusOr<TreePlan> first = PlanTrees(job.table().info(), trees, job.plan(), earlier);
+  const bool can_stay = first.ok() && std::ranges::any_of(workers, [&](const WorkerInfo& worker) {
+                          return first->placement.BytesOn(worker) <= worker.memory_bytes;
+                        });
+  return can_stay || !fresh.ok() ? first : fresh;
 }
 
 void ColumnShares::Update(std::span<const WorkerId> workers) {

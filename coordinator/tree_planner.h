@@ -13,10 +13,8 @@ namespace hornbeam {
 
 struct TreePlan {
   bool spread = false;
-  // What a worker needs for its tasks.
-  int64_t memory_bytes = 0;
-  // Under `whole`: a worker has room for only one tree at a time, whatever its threads.
-  bool one_tree_a_worker = false;
+  // What its tasks need of a worker.
+  Placement placement;
   // Under `spread`: how many trees grow at once.
   int concurrent_trees = 1;
 };
@@ -24,6 +22,10 @@ struct TreePlan {
 // Fails, with the memory needed, if no worker has room for the plan asked for.
 absl::StatusOr<TreePlan> PlanTrees(const v1::TableInfo& table, int trees, v1::Plan asked,
                                    std::span<const WorkerInfo> workers);
+
+// The same for a job's workers. A job that was accepted before a restart is not refused after it,
+// however few or small the first workers back are.
+absl::StatusOr<TreePlan> PlanTrees(JobContext& job, int trees);
 
 // Shares the columns out evenly, and moves as few as it can when workers come and go.
 class ColumnShares {

@@ -13,17 +13,23 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "hornbeam/v1/task.pb.h"
 
 namespace hornbeam {
 
+class Column;
 class TableSource;
+struct RowPick;
 
 // Raised whenever a coordinator and a worker of different releases could misread each other, or
 // would compute different results from one task.
-inline constexpr int kProtocolVersion = 1;
+inline constexpr int kProtocolVersion = 2;
+// Raised, with the protocol's version, whenever a task's results or a checkpoint's meaning change.
+// Unfinished jobs then start over, so that no model mixes the work of two releases.
+inline constexpr int kCheckpointVersion = 1;
 
 // The most threads that one worker can have.
 inline constexpr int kMaxThreads = 4096;
@@ -36,6 +42,8 @@ struct RunData {
   std::string table_id;
   std::shared_ptr<const TableSource> table;
   std::function<absl::StatusOr<std::shared_ptr<const std::string>>(std::string_view name)> fetch;
+  // Empty where the table is at hand, so that reading all of a block costs no transfer.
+  std::function<absl::StatusOr<std::vector<Column>>(const RowPick&)> pick;
 };
 
 struct Attempt {

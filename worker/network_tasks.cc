@@ -52,6 +52,12 @@ absl::StatusOr<Message> FetchMessage(std::string_view name, TaskContext& context
   return message;
 }
 
+bool HoldsAll(const v1::NetworkTask& task, const Recipe& recipe) {
+  const v1::NetworkShare& share = task.share();
+  return recipe.schedule().Allows(share) &&
+         BlockCount(share) == BlockCount(recipe.schedule().Everything());
+}
+
 absl::StatusOr<std::unique_ptr<LoadedShare>> LoadShare(const v1::NetworkTask& task,
                                                        TaskContext& context) {
   HB_ASSIGN_OR_RETURN(v1::NetworkRecipe message,
@@ -61,8 +67,9 @@ absl::StatusOr<std::unique_ptr<LoadedShare>> LoadShare(const v1::NetworkTask& ta
   const auto fetch_group = [&](int group) {
     return FetchMessage<v1::NetworkGroup>(GroupName(task.recipe(), group), context);
   };
-  HB_ASSIGN_OR_RETURN(share->trainer, ShareTrainer::Load({context.table(), fetch_group},
-                                                         *share->recipe, task.share()));
+  const RowSource source = {context.table(), fetch_group,
+                            HoldsAll(task, *share->recipe) ? nullptr : context.picker()};
+  HB_ASSIGN_OR_RETURN(share->trainer, ShareTrainer::Load(source, *share->recipe, task.share()));
   return share;
 }
 
@@ -75,38 +82,36 @@ absl::Status SetWeights(std::span<const float> weights, LoadedShare& loaded) {
 }
 
 absl::StatusOr<v1::NetworkState> RunSteps(const v1::NetworkTask& task, LoadedShare& loaded,
-                                          const TaskContext& context) {
+                                          Stop stop) {
   const Recipe& recipe = *loaded.recipe;
   const Schedule& schedule = recipe.schedule();
   if (LaneCount(task.share()) != schedule.lanes()) return Unsuited();
-  const bool holds_all = BlockCount(task.share()) == BlockCount(schedule.Everything());
   HB_ASSIGN_OR_RETURN(TrainingState state, TrainingState::FromMessage(recipe, task.run().state()));
   const int64_t first_step = state.progress.steps();
-  while (!state.finished()) {
-    if (context.cancelled()) return absl::CancelledError("the task was cancelled");
+  while (!state.finished() && !stop()) {
     if (state.EpochIsDue(recipe)) {
-      if (!holds_all) break;
-      HB_RETURN_IF_ERROR(CloseEpoch(recipe, loaded.trainer->Evaluate(state.candidate()), state));
+      if (!HoldsAll(task, recipe)) break;
+      v1::NetworkEvaluation evaluation = loaded.trainer->Evaluate(state.candidate(), stop);
+      if (!stop()) HB_RETURN_IF_ERROR(CloseEpoch(recipe, std::move(evaluation), state));
       continue;
     }
     const int64_t step = state.progress.steps();
     if (step - first_step >= task.run().steps()) break;
     if (!HoldsGroup(task.share(), schedule.GroupAt(step))) break;
-    loaded.trainer->RunSteps(
-        task.run().steps() - (step - first_step), [&] { return context.cancelled(); }, state);
+    loaded.trainer->RunSteps(task.run().steps() - (step - first_step), stop, state);
   }
-  return state.ToMessage();
+  return stop() ? v1::NetworkState() : state.ToMessage();
 }
 
 absl::StatusOr<v1::NetworkGradient> ComputeGradient(const v1::NetworkTask& task,
-                                                    LoadedShare& loaded) {
+                                                    LoadedShare& loaded, Stop stop) {
   const int64_t step = task.gradient().step();
   if (loaded.recipe->perceptron() || step < 0 ||
       !HoldsGroup(task.share(), loaded.recipe->schedule().GroupAt(step))) {
     return Unsuited();
   }
   HB_RETURN_IF_ERROR(SetWeights(task.gradient().weights(), loaded));
-  return loaded.trainer->ComputeGradient(loaded.weights, step);
+  return loaded.trainer->ComputeGradient(loaded.weights, step, stop);
 }
 
 }  // namespace
@@ -123,15 +128,17 @@ absl::StatusOr<v1::NetworkResult> RunNetworkTask(const v1::NetworkTask& task,
       context.Cached<LoadedShare>(CacheScope::kJob, key, [&] { return LoadShare(task, context); }));
 
   absl::MutexLock lock(loaded->mutex);
+  const auto stop = [&] { return context.cancelled(); };
   v1::NetworkResult result;
   if (task.has_run()) {
-    HB_ASSIGN_OR_RETURN(*result.mutable_state(), RunSteps(task, *loaded, context));
+    HB_ASSIGN_OR_RETURN(*result.mutable_state(), RunSteps(task, *loaded, stop));
   } else if (task.has_gradient()) {
-    HB_ASSIGN_OR_RETURN(*result.mutable_gradient(), ComputeGradient(task, *loaded));
+    HB_ASSIGN_OR_RETURN(*result.mutable_gradient(), ComputeGradient(task, *loaded, stop));
   } else {
     HB_RETURN_IF_ERROR(SetWeights(task.evaluate().weights(), *loaded));
-    *result.mutable_evaluation() = loaded->trainer->Evaluate(loaded->weights);
+    *result.mutable_evaluation() = loaded->trainer->Evaluate(loaded->weights, stop);
   }
+  if (stop()) return absl::CancelledError("the task was cancelled");
   return result;
 }
 

@@ -74,8 +74,8 @@ grpc::Status Session::OnMessage(v1::WorkResponse& message) {
       runner_.Flush();
       break;
     case v1::WorkResponse::kEndRun:
-      if (const auto run = runs_.extract(message.end_run()); !run.empty()) {
-        LogEvent("job_left", {{"worker", worker_id()}, {"job", run.mapped()->job_id}});
+      if (const auto run = runs_.extract(message.end_run()); run && run.mapped().ok()) {
+        LogEvent("job_left", {{"worker", worker_id()}, {"job", (*run.mapped())->job_id}});
       }
       runner_.EndRun(message.end_run());
       runner_.Flush();
@@ -91,19 +91,30 @@ grpc::Status Session::OnMessage(v1::WorkResponse& message) {
 
 void Session::BeginRun(v1::BeginRun& run) {
   LogEvent("job_joined", {{"worker", worker_id()}, {"job", run.job_id()}});
-  runs_[run.run()] = std::make_shared<RunData>(RunData{
-      .run = run.run(),
-      .job_id = run.job_id(),
-      .table_id = run.table_id(),
-      .table = OpenRemoteTable(channel_, run.table_id(), std::move(*run.mutable_table()), metrics_),
-      .fetch = [this, id = run.run()](std::string_view name) { return Fetch(id, name); }});
+  const auto table =
+      RemoteTable::Open(channel_, run.table_id(), std::move(*run.mutable_table()), metrics_);
+  if (!table.ok()) {
+    runs_[run.run()] = table.status();
+    return;
+  }
+  runs_[run.run()] = std::make_shared<RunData>(
+      RunData{.run = run.run(),
+              .job_id = run.job_id(),
+              .table_id = run.table_id(),
+              .table = *table,
+              .fetch = [this, id = run.run()](std::string_view name) { return Fetch(id, name); },
+              .pick = [table = *table](const RowPick& pick) { return table->Pick(pick); }});
 }
 
 grpc::Status Session::StartAttempt(v1::StartAttempt& start) {
   const auto run = runs_.find(start.run());
   if (run == runs_.end()) return {grpc::INTERNAL, "the coordinator sent a task of an unknown job"};
+  if (!run->second.ok()) {
+    Report({.attempt = start.attempt(), .result = run->second.status()});
+    return grpc::Status::OK;
+  }
   runner_.Start({.id = start.attempt(),
-                 .run = run->second,
+                 .run = *run->second,
                  .task = std::make_shared<v1::Task>(std::move(*start.mutable_task())),
                  .whole_worker = start.whole_worker(),
                  .memory_bytes = start.memory_bytes()});
@@ -139,6 +150,10 @@ void Session::TakePiece(v1::ValuePiece& piece) {
   Fetching& fetching = *found->second;
   if (piece.has_error()) {
     fetching.end = FromJobError(piece.error());
+    return;
+  }
+  if (piece.total_bytes() > INT_MAX) {
+    fetching.end = absl::OutOfRangeError("a task's input is over 2 GiB");
     return;
   }
   if (piece.data().size() == piece.total_bytes()) {

@@ -57,8 +57,8 @@ class Session final : public Duplex<grpc::ClientBidiReactor<v1::WorkRequest, v1:
   TaskSink& runner_;
   WorkerMetrics& metrics_;
   std::atomic<uint64_t> worker_id_ = 0;
-  // Only the reads use it.
-  absl::flat_hash_map<uint64_t, std::shared_ptr<const RunData>> runs_;
+  // Only the reads use it. A run whose table is not valid has the error that its tasks get.
+  absl::flat_hash_map<uint64_t, absl::StatusOr<std::shared_ptr<const RunData>>> runs_;
 
   absl::Mutex mutex_;
   absl::flat_hash_map<uint64_t, Fetching*> fetches_ ABSL_GUARDED_BY(mutex_);

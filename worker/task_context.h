@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "core/table/row_pick.h"
 #include "core/table/table.h"
 #include "core/util/status.h"
 
@@ -21,8 +22,11 @@ class TaskContext {
  public:
   virtual ~TaskContext() = default;
 
-  // Reads are not cached: a task keeps what it derives from them through Cached.
+  // Reads are not cached: a task keeps what it derives from them through Cached. They fail once the
+  // task is cancelled. A cached value may refer to the table's info(), but not to the table.
   virtual const TableSource& table() const = 0;
+  // A cheaper way to read a few rows of each block, or empty if there is none.
+  virtual RowPicker picker() const { return nullptr; }
   // A value that the job's driver published. Not cached either.
   virtual absl::StatusOr<std::shared_ptr<const std::string>> Fetch(std::string_view name) = 0;
   // Long tasks poll this and give up with a Cancelled status.

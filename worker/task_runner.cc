@@ -8,6 +8,7 @@
 #include <new>
 #include <utility>
 
+#include "core/table/stoppable_table.h"
 #include "core/util/parallel.h"
 
 namespace hornbeam {
@@ -23,7 +24,7 @@ struct TaskRunner::TableScope {
       : id(run.table_id), table(run.table), values(cache) {}
 
   const std::string id;
-  // Cached values may refer to it, so all runs on one table read through this one.
+  // Cached values may refer to its info, so all runs on one table read through this one.
   const std::shared_ptr<const TableSource> table;
   Cache::Scope values;
   // Guarded by the runner's mutex.
@@ -49,7 +50,14 @@ class TaskRunner::Work final : public TaskContext {
   Cache::User user() const { return attempt_.run->run + attempt_.task->work_case(); }
   void Cancel() { cancelled_ = true; }
 
-  const TableSource& table() const override { return *scope_->table->table; }
+  const TableSource& table() const override { return table_; }
+  RowPicker picker() const override {
+    if (!attempt_.run->pick) return nullptr;
+    return [this](const RowPick& pick) -> absl::StatusOr<std::vector<Column>> {
+      if (cancelled()) return absl::CancelledError("the task was cancelled");
+      return attempt_.run->pick(pick);
+    };
+  }
   absl::StatusOr<std::shared_ptr<const std::string>> Fetch(std::string_view name) override {
     return attempt_.run->fetch(name);
   }
@@ -70,6 +78,7 @@ class TaskRunner::Work final : public TaskContext {
   const std::shared_ptr<RunScope> scope_;
   const int64_t memory_bytes_;
   std::atomic<bool> cancelled_ = false;
+  const StoppableTable table_{*scope_->table->table, cancelled_};
 };
 
 TaskRunner::TaskRunner(TaskRunnerOptions options)

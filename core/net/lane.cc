@@ -51,38 +51,41 @@ std::span<const uint32_t> Lane::MicroBatch(int64_t step) {
 }
 
 template <typename Use>
-void Lane::ForEachPass(std::span<const uint32_t> rows, Use use) {
+void Lane::ForEachPass(std::span<const uint32_t> rows, Stop stop, Use use) {
   const size_t record_size = recipe_->encoder().record_size();
-  for (size_t first = 0; first < rows.size(); first += recipe_->pass_rows()) {
+  for (size_t first = 0; first < rows.size() && !stop(); first += recipe_->pass_rows()) {
     const Matrix pass = rows_.Top(std::min(recipe_->pass_rows(), rows.size() - first));
     store_->Gather(rows.subspan(first, pass.rows), pass);
     use(pass.Columns(0, record_size), pass.Columns(record_size, kAnswerColumns), first);
   }
 }
 
-void Lane::ComputeGradient(const float* parameters, int64_t step, Gradient& gradient) {
+void Lane::ComputeGradient(const float* parameters, int64_t step, Stop stop, Gradient& gradient) {
   gradient.Reset();
-  ForEachPass(MicroBatch(step), [&](ConstMatrix records, ConstMatrix answers, size_t position) {
-    const Dropout dropout{static_cast<float>(recipe_->options().dropout()),
-                          recipe_->Key(Draw::kDropout, step, lane_, position)};
-    gradient.AddLoss(loss_.Differentiate(answers, layers_.Forward(parameters, records, dropout)));
-    layers_.Backward(parameters, records, gradient, position > 0);
-  });
+  ForEachPass(
+      MicroBatch(step), stop, [&](ConstMatrix records, ConstMatrix answers, size_t position) {
+        const Dropout dropout{static_cast<float>(recipe_->options().dropout()),
+                              recipe_->Key(Draw::kDropout, step, lane_, position)};
+        gradient.AddLoss(
+            loss_.Differentiate(answers, layers_.Forward(parameters, records, dropout, stop)));
+        layers_.Backward(parameters, records, gradient, position > 0, stop);
+      });
 }
 
 int64_t Lane::Correct(float* parameters, int64_t step) {
   int64_t errors = 0;
-  ForEachPass(MicroBatch(step), [&](ConstMatrix records, ConstMatrix answers, size_t) {
+  ForEachPass(MicroBatch(step), NeverStop, [&](ConstMatrix records, ConstMatrix answers, size_t) {
     errors += CorrectPerceptron(recipe_->shape(), records, answers,
                                 recipe_->options().learning_rate(), parameters);
   });
   return errors;
 }
 
-void Lane::EvaluatePerceptron(const float* parameters, int group, v1::BlockEvaluation& evaluation) {
+void Lane::EvaluatePerceptron(const float* parameters, int group, Stop stop,
+                              v1::BlockEvaluation& evaluation) {
   const RowStore::Block& block = store_->block(group, lane_);
   double correct = 0, total = 0;
-  ForEachPass(block.training, [&](ConstMatrix records, ConstMatrix answers, size_t) {
+  ForEachPass(block.training, stop, [&](ConstMatrix records, ConstMatrix answers, size_t) {
     const Matrix sums = layers_.Forward(parameters, records);
     for (size_t row = 0; row < sums.rows; ++row) {
       const float* const answer = answers.row(row);
@@ -93,7 +96,7 @@ void Lane::EvaluatePerceptron(const float* parameters, int group, v1::BlockEvalu
   });
   evaluation.set_training_correct(correct);
   evaluation.set_training_weight(total);
-  ForEachPass(block.validation, [&](ConstMatrix records, ConstMatrix answers, size_t) {
+  ForEachPass(block.validation, stop, [&](ConstMatrix records, ConstMatrix answers, size_t) {
     const Matrix sums = layers_.Forward(parameters, records);
     for (size_t row = 0; row < sums.rows; ++row) {
       const int chosen = PerceptronClass({sums.row(row), sums.columns});
@@ -103,16 +106,17 @@ void Lane::EvaluatePerceptron(const float* parameters, int group, v1::BlockEvalu
   });
 }
 
-v1::BlockEvaluation Lane::Evaluate(const float* parameters, int group) {
+v1::BlockEvaluation Lane::Evaluate(const float* parameters, int group, Stop stop) {
   v1::BlockEvaluation evaluation;
   evaluation.set_block(recipe_->schedule().Block(group, lane_));
   if (recipe_->perceptron()) {
-    EvaluatePerceptron(parameters, group, evaluation);
+    EvaluatePerceptron(parameters, group, stop, evaluation);
     return evaluation;
   }
   const std::vector<uint32_t>& rows = store_->block(group, lane_).validation;
-  ForEachPass(rows, [&](ConstMatrix records, ConstMatrix answers, size_t) {
-    const double loss = loss_.Differentiate(answers, layers_.Forward(parameters, records));
+  ForEachPass(rows, stop, [&](ConstMatrix records, ConstMatrix answers, size_t) {
+    const double loss =
+        loss_.Differentiate(answers, layers_.Forward(parameters, records, {}, stop));
     evaluation.set_loss(evaluation.loss() + loss);
     evaluation.mutable_predictions()->Add(loss_.predictions().begin(), loss_.predictions().end());
     AddAnswers(answers, evaluation);

@@ -21,18 +21,19 @@ class alignas(64) Lane {
   static int64_t Bytes(const Recipe& recipe);
 
   // An MLP's gradient, summed over the micro-batch of `step`.
-  void ComputeGradient(const float* parameters, int64_t step, Gradient& gradient);
+  void ComputeGradient(const float* parameters, int64_t step, Stop stop, Gradient& gradient);
   // Teaches a perceptron the micro-batch of `step`, and returns its errors.
   int64_t Correct(float* parameters, int64_t step);
 
-  v1::BlockEvaluation Evaluate(const float* parameters, int group);
+  v1::BlockEvaluation Evaluate(const float* parameters, int group, Stop stop);
 
  private:
   std::span<const uint32_t> MicroBatch(int64_t step);
   // Calls use(records, answers, position) for `rows`, as many at a time as there is room for.
   template <typename Use>
-  void ForEachPass(std::span<const uint32_t> rows, Use use);
-  void EvaluatePerceptron(const float* parameters, int group, v1::BlockEvaluation& evaluation);
+  void ForEachPass(std::span<const uint32_t> rows, Stop stop, Use use);
+  void EvaluatePerceptron(const float* parameters, int group, Stop stop,
+                          v1::BlockEvaluation& evaluation);
 
   const Recipe* recipe_;
   const RowStore* store_;

@@ -29,10 +29,11 @@ Layers::Layers(const Shape& shape, size_t capacity, Use use) : shape_(&shape), u
   }
 }
 
-Matrix Layers::Forward(const float* parameters, ConstMatrix records, Dropout dropout) {
+Matrix Layers::Forward(const float* parameters, ConstMatrix records, Dropout dropout, Stop stop) {
   dropout_ = dropout;
   ConstMatrix inputs = records;
   for (size_t layer = 0;; ++layer) {
+    if (stop()) return activations_.back().Top(records.rows);
     const bool last = layer + 1 == shape_->layers();
     const Matrix out = activations_[layer].Top(records.rows);
     Product product = StartLayer(*shape_, parameters, layer, inputs, out);
@@ -60,9 +61,10 @@ Matrix Layers::PassBack(const float* parameters, size_t layer, ConstMatrix delta
 }
 
 void Layers::Backward(const float* parameters, ConstMatrix records, Gradient& gradient,
-                      bool accumulate) {
+                      bool accumulate, Stop stop) {
   Matrix deltas = activations_.back().Top(records.rows);
   for (size_t layer = shape_->layers(); layer-- > 0;) {
+    if (stop()) return;
     Multiply({.left = layer == 0 ? shape_->DenseInputs(records)
                                  : ConstMatrix(activations_[layer - 1].Top(records.rows)),
               .right = deltas,
@@ -70,6 +72,7 @@ void Layers::Backward(const float* parameters, ConstMatrix records, Gradient& gr
               .transposed = Transposed::kLeft,
               .accumulate = accumulate});
     SumRows(deltas, accumulate, shape_->Bias(gradient.dense(), layer));
+    if (stop()) return;
     if (layer > 0) deltas = PassBack(parameters, layer, deltas);
   }
   if (shape_->categories() > 0) gradient.AddIndicatorRows(shape_->Picks(records), deltas);

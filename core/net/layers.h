@@ -12,6 +12,7 @@
 
 #include "core/net/matrix_product.h"
 #include "core/net/shape.h"
+#include "core/net/stop.h"
 
 namespace hornbeam {
 
@@ -36,11 +37,13 @@ class Layers {
   Layers(const Shape& shape, size_t capacity, Use use);
 
   // Returns the last layer's sums.
-  Matrix Forward(const float* parameters, ConstMatrix records, Dropout dropout = {});
+  Matrix Forward(const float* parameters, ConstMatrix records, Dropout dropout = {},
+                 Stop stop = NeverStop);
 
   // Requires training, and that the caller has replaced what Forward returned by the loss's
   // derivatives. Overwrites the dense part of `gradient` unless `accumulate`.
-  void Backward(const float* parameters, ConstMatrix records, Gradient& gradient, bool accumulate);
+  void Backward(const float* parameters, ConstMatrix records, Gradient& gradient, bool accumulate,
+                Stop stop = NeverStop);
 
  private:
   // Turns the deltas of `layer` into those of the layer before.

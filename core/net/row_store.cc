@@ -130,20 +130,31 @@ void RowStore::Encode(size_t column, const Column& cells, std::span<const uint32
   }
 }
 
-absl::Status RowStore::Fill(const TableSource& table, const Tile& tile) {
-  std::vector<Column> columns;
-  for (size_t column = tile.column_begin; column < tile.column_end; ++column) {
-    HB_ASSIGN_OR_RETURN(Column cells, table.Read(column, tile.chunk.begin, tile.chunk.end));
-    columns.push_back(std::move(cells));
-  }
+template <typename Place>
+void RowStore::EncodeTile(const Tile& tile, std::span<const Column> columns, Place place) {
   std::vector<uint32_t> rows;
   for (size_t done = 0; done < tile.rows.size(); done += rows.size()) {
     rows.resize(std::min(kTileRows, tile.rows.size() - done));
-    for (size_t i = 0; i < rows.size(); ++i) rows[i] = tile.rows[done + i] - tile.chunk.begin;
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] = place(done + i);
     for (size_t i = 0; i < columns.size(); ++i) {
       Encode(tile.column_begin + i, columns[i], rows, tile.chunk.first + done);
     }
   }
+}
+
+absl::Status RowStore::Fill(const RowSource& source, const Tile& tile) {
+  std::vector<Column> columns;
+  if (source.pick) {
+    HB_ASSIGN_OR_RETURN(columns, source.pick({static_cast<int>(tile.column_begin),
+                                              static_cast<int>(tile.column_end), tile.rows}));
+    EncodeTile(tile, columns, std::identity());
+    return absl::OkStatus();
+  }
+  for (size_t column = tile.column_begin; column < tile.column_end; ++column) {
+    HB_ASSIGN_OR_RETURN(Column cells, source.table.Read(column, tile.chunk.begin, tile.chunk.end));
+    columns.push_back(std::move(cells));
+  }
+  EncodeTile(tile, columns, [&](size_t i) { return tile.rows[i] - tile.chunk.begin; });
   return absl::OkStatus();
 }
 
@@ -175,7 +186,7 @@ absl::StatusOr<std::unique_ptr<const RowStore>> RowStore::Load(const RowSource& 
     }
   }
   HB_RETURN_IF_ERROR(
-      ParallelForStatus(tiles.size(), [&](size_t i) { return store->Fill(table, tiles[i]); }));
+      ParallelForStatus(tiles.size(), [&](size_t i) { return store->Fill(source, tiles[i]); }));
   store->StoreWeights(weights);
   return store;
 }

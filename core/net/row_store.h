@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "core/net/loss.h"
 #include "core/net/recipe.h"
+#include "core/table/row_pick.h"
 #include "core/table/table.h"
 
 namespace hornbeam {
@@ -19,6 +20,8 @@ namespace hornbeam {
 struct RowSource {
   const TableSource& table;
   absl::FunctionRef<absl::StatusOr<v1::NetworkGroup>(int)> group;
+  // Optional. Used in place of `table`.
+  RowPicker pick;
 };
 
 // Immutable once loaded. The recipe must outlive it.
@@ -55,7 +58,10 @@ class RowStore {
   // each stored row.
   absl::StatusOr<std::vector<uint32_t>> Renumber(int64_t table_rows);
   void StoreWeights(std::span<const float> weights);
-  absl::Status Fill(const TableSource& table, const Tile& tile);
+  absl::Status Fill(const RowSource& source, const Tile& tile);
+  // Row `i` of the tile is row `place(i)` of `columns`.
+  template <typename Place>
+  void EncodeTile(const Tile& tile, std::span<const Column> columns, Place place);
   void Encode(size_t column, const Column& cells, std::span<const uint32_t> rows, size_t first);
   Matrix FloatsFrom(size_t first) const {
     return {floats_.get() + first * float_count_, 0, float_count_, float_count_};

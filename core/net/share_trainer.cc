@@ -37,7 +37,7 @@ int64_t ShareTrainer::bytes() const {
          BlockCount(store_->share()) * recipe_.schedule().block_bytes();
 }
 
-void ShareTrainer::RunSteps(int64_t steps, absl::FunctionRef<bool()> stop, TrainingState& state) {
+void ShareTrainer::RunSteps(int64_t steps, Stop stop, TrainingState& state) {
   v1::NetworkProgress& progress = state.progress;
   const int64_t end =
       progress.steps() + std::min(steps, recipe_.schedule().StepsLeftInGroup(progress.steps()));
@@ -55,31 +55,34 @@ void ShareTrainer::RunSteps(int64_t steps, absl::FunctionRef<bool()> stop, Train
   const GradientSum sum(gradients_);
   bool updating = false;
   const auto work = [&](size_t i) {
-    updating ? UpdateSlice(recipe_, sum, i, lanes_.size(), state)
-             : lanes_[i].ComputeGradient(state.weights.data(), progress.steps(), gradients_[i]);
+    updating
+        ? UpdateSlice(recipe_, sum, i, lanes_.size(), state)
+        : lanes_[i].ComputeGradient(state.weights.data(), progress.steps(), stop, gradients_[i]);
   };
   RunRounds(lanes_.size(), work, [&] {
     updating = !updating;
-    if (updating) return true;
+    if (updating) return !stop();
     FinishStep(sum, state);
     return more();
   });
 }
 
-v1::NetworkGradient ShareTrainer::ComputeGradient(const Floats& weights, int64_t step) {
-  ParallelFor(lanes_.size(),
-              [&](size_t i) { lanes_[i].ComputeGradient(weights.data(), step, gradients_[i]); });
+v1::NetworkGradient ShareTrainer::ComputeGradient(const Floats& weights, int64_t step, Stop stop) {
+  ParallelFor(lanes_.size(), [&](size_t i) {
+    lanes_[i].ComputeGradient(weights.data(), step, stop, gradients_[i]);
+  });
   return GradientSum(gradients_).ToMessage(recipe_.shape());
 }
 
-v1::NetworkEvaluation ShareTrainer::Evaluate(const Floats& weights) {
+v1::NetworkEvaluation ShareTrainer::Evaluate(const Floats& weights, Stop stop) {
   const v1::NetworkShare& share = store_->share();
   v1::NetworkEvaluation evaluation;
   if (!recipe_.evaluates()) return evaluation;
   std::vector<v1::BlockEvaluation> blocks(BlockCount(share));
   ParallelFor(lanes_.size(), [&](size_t lane) {
     for (size_t i = lane; i < blocks.size(); i += lanes_.size()) {
-      blocks[i] = lanes_[lane].Evaluate(weights.data(), share.group_begin() + i / lanes_.size());
+      blocks[i] =
+          lanes_[lane].Evaluate(weights.data(), share.group_begin() + i / lanes_.size(), stop);
     }
   });
   for (v1::BlockEvaluation& block : blocks) *evaluation.add_blocks() = std::move(block);

@@ -23,14 +23,14 @@ class ShareTrainer {
   static int64_t ScratchBytes(const Recipe& recipe, int lanes);
   int64_t bytes() const;
 
-  // Runs at least one step and at most `steps`, ending early with the group, on divergence or when
-  // `stop` says so. Requires a share with every lane and the next step's group.
-  void RunSteps(int64_t steps, absl::FunctionRef<bool()> stop, TrainingState& state);
+  // Runs at least one step and at most `steps`, ending early with the group or on divergence.
+  // Requires a share with every lane and the next step's group.
+  void RunSteps(int64_t steps, Stop stop, TrainingState& state);
 
   // The sum over the share's lanes. Requires an MLP and a share with the step's group.
-  v1::NetworkGradient ComputeGradient(const Floats& weights, int64_t step);
+  v1::NetworkGradient ComputeGradient(const Floats& weights, int64_t step, Stop stop = NeverStop);
 
-  v1::NetworkEvaluation Evaluate(const Floats& weights);
+  v1::NetworkEvaluation Evaluate(const Floats& weights, Stop stop = NeverStop);
 
  private:
   ShareTrainer(const Recipe& recipe, std::unique_ptr<const RowStore> store);

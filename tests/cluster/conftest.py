@@ -1,6 +1,8 @@
 """Fixtures for the tests that run a cluster."""
 
 import json
+import os
+import shutil
 import subprocess
 
 import pytest
@@ -81,3 +83,32 @@ class Api:
 @pytest.fixture
 def api(cluster, descriptors):
     return Api(cluster, descriptors)
+
+
+@pytest.fixture
+def namespaces():
+    """Two new network namespaces, joined by one link and to nothing else."""
+    if os.geteuid() != 0 or not shutil.which("ip"):
+        pytest.skip("network namespaces need root and the ip command")
+    names = [f"hornbeam-{os.getpid()}-{side}" for side in "ab"]
+
+    def ip(*args):
+        subprocess.run(["ip", *args], check=True, capture_output=True, text=True)
+
+    try:
+        try:
+            for name in names:
+                ip("netns", "add", name)
+            pair = ["wire", "type", "veth", "peer", "wire", "netns", names[1]]
+            ip("-n", names[0], "link", "add", *pair)
+        except subprocess.CalledProcessError as error:
+            pytest.skip(f"cannot make network namespaces: {error.stderr.strip()}")
+        for host, name in enumerate(names, 1):
+            ip("-n", name, "address", "add", f"192.0.2.{host}/24", "dev", "wire")
+            ip("-n", name, "link", "set", "wire", "up")
+            ip("-n", name, "link", "set", "lo", "up")
+        near, far = (["ip", "netns", "exec", name] for name in names)
+        yield near, far, lambda state: ip("-n", names[1], "link", "set", "wire", state)
+    finally:
+        for name in names:
+            subprocess.run(["ip", "netns", "delete", name], capture_output=True)

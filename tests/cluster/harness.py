@@ -1,11 +1,13 @@
 """Starts coordinators and workers as real processes, and watches them from outside."""
 
 import json
+import os
 import re
 import signal
 import subprocess
 import time
 import urllib.request
+from pathlib import Path
 
 import numpy as np
 
@@ -182,6 +184,21 @@ class Cluster:
 
     def await_tasks(self, count):
         wait_for(lambda: self.tasks() >= count, f"{count} finished tasks")
+
+
+def with_own_mount(path, options, then="true"):
+    """A command prefix that mounts an empty disk which only that command sees, or None."""
+    script = f'mount -t tmpfs -o {options} none "{path}" && {then} && exec "$@"'
+    prefix = ["unshare", "--mount", "sh", "-c", script, "sh"]
+    works = (
+        os.geteuid() == 0 and not subprocess.run([*prefix, "true"], capture_output=True).returncode
+    )
+    return prefix if works else None
+
+
+def checkpoint_version():
+    header = Path(__file__).resolve().parents[2] / "rpc/task_link.h"
+    return int(re.search(r"kCheckpointVersion = (\d+)", header.read_text())[1])
 
 
 def train_here(hornbeam, *args):

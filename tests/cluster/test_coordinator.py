@@ -1,13 +1,13 @@
 """The coordinator's durability, its state folder and its sharing of workers among jobs."""
 
-import os
+import re
 import resource
 import signal
-import subprocess
+import time
 
 import pytest
 
-from cluster.harness import train_here, wait_for
+from cluster.harness import train_here, wait_for, with_own_mount, write_table
 
 OFTEN = ["--checkpoint-interval", "20ms"]
 ENDLESS = ["--trees", 100_000, "--max-depth", 8]
@@ -53,6 +53,87 @@ def test_a_damaged_checkpoint_costs_only_time(hornbeam, cluster, table):
     cluster.again()
     assert cluster.model_of(train) == train_here(hornbeam, *table)
     assert "event=checkpoints_dropped" in cluster.coordinator.output()
+
+
+def test_finished_trees_are_saved_while_the_next_are_awaited(cluster, table):
+    (worker,) = cluster.start("--checkpoint-interval", "1s", workers=1)
+    job = cluster.submit(*table, *ENDLESS)
+    cluster.await_tasks(3)
+    worker.kill()
+    cluster.coordinator.expect("event=job_waiting")
+    done = cluster.job(job)["progress"]["done"]
+    time.sleep(2)
+    cluster.restart()
+    cluster.workers(1)[0].freeze()
+    wait_for(lambda: cluster.job(job)["progress"]["total"], "the job to resume")
+    assert cluster.job(job)["progress"]["done"] == done
+
+
+def test_an_accepted_job_waits_for_its_large_workers_after_a_restart(hornbeam, cluster):
+    job = [write_table(cluster.folder / "t.csv", 200_000, 4), "--target", "y", "--plan", "whole"]
+    job += ["--trees", 20, "--max-depth", 4]
+    (large,) = cluster.start(workers=1)
+    train = cluster.train(*job)
+    large.expect("event=job_joined")
+    large.kill()
+    least = cluster.worker("--memory", "1MiB").finish(2)
+    cluster.workers(1, "--memory", re.search(r"at least (\d+MiB)", least)[1])
+    cluster.restart()
+    cluster.coordinator.expect("event=job_waiting .* MiB free")
+    cluster.worker()
+    assert cluster.model_of(train) == train_here(hornbeam, *job)
+
+
+def test_a_job_fails_when_the_coordinator_has_died_25_times_under_it(cluster, penguins):
+    cluster.start()
+    job = cluster.submit(*penguins)
+    for _ in range(24):
+        cluster.restart()
+        cluster.coordinator.expect(f"event=job_waiting job={job}")
+    later = cluster.submit(*penguins)
+    cluster.restart()
+    assert "died 25 times in a row" in cluster.run("jobs", "watch", job, status=1).stderr
+    cluster.worker()
+    cluster.run("jobs", "watch", later)
+
+
+def test_a_damaged_record_fails_only_its_job_and_loses_no_file(cluster, penguins):
+    cluster.start(workers=1)
+    damaged, sound = cluster.submit(*penguins), cluster.submit(*penguins)
+    model = cluster.fetch(damaged)
+    cluster.fetch(sound)
+    record = cluster.state / "jobs" / damaged
+    whole = record.read_bytes()
+
+    def restart_with(content):
+        cluster.coordinator.kill()
+        record.write_bytes(content)
+        cluster.again()
+
+    restart_with(whole[: len(whole) // 2])
+    assert "record of this job cannot be read" in cluster.job(damaged)["error"]
+    assert cluster.fetch(sound) == model
+    restart_with(whole)
+    assert cluster.fetch(damaged) == model
+    restart_with(b"")
+    for job in (damaged, sound):
+        cluster.run("jobs", "delete", job)
+    assert cluster.json("status")["state_bytes"] == 0
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_table_that_was_removed_by_hand_is_sent_again_and_kept(cluster, penguins, restart):
+    (worker,) = cluster.start(workers=1)
+    first = cluster.submit(*penguins)
+    model = cluster.fetch(first)
+    worker.kill()
+    files(cluster, "tables")[0].unlink()
+    if restart:
+        cluster.restart()
+    second = cluster.submit(*penguins)
+    cluster.run("jobs", "delete", first)
+    cluster.worker()
+    assert cluster.fetch(second) == model
 
 
 def test_jobs_and_models_outlast_a_stop(hornbeam, cluster, penguins):
@@ -107,11 +188,8 @@ def cramped(request, cluster):
         cluster.start(workers=1)
         resource.prlimit(cluster.coordinator.pid, resource.RLIMIT_FSIZE, (3 << 20, 3 << 20))
         return "disk is full"
-    # The mount is private to the coordinator, and goes when it does.
     cluster.state.mkdir()
-    script = f'mount -t tmpfs -o size=3m none "{cluster.state}" && exec "$@"'
-    prefix = ["unshare", "--mount", "sh", "-c", script, "sh"]
-    if os.geteuid() != 0 or subprocess.run([*prefix, "true"], capture_output=True).returncode:
+    if not (prefix := with_own_mount(cluster.state, "size=3m")):
         pytest.skip("mounting a small disk needs root")
     cluster.start(workers=1, prefix=prefix)
     return "disk is full"
@@ -151,10 +229,19 @@ def test_a_short_job_is_not_held_up_by_a_long_one(cluster, table, penguins, plan
     assert long_tasks < (cluster.tasks() - tasks - long_tasks) / 2
 
 
-def test_cancel_frees_the_workers_within_a_second(cluster, table):
-    cluster.start(workers=2)
-    job = cluster.submit(*table, *ENDLESS)
-    cluster.await_tasks(4)
+# One step of it is nearly a trillion operations.
+HUGE_STEP = ["--model", "mlp", "--hidden", "2048,2048,2048", "--batch-size", 20_000]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [ENDLESS, [*HUGE_STEP, "--plan", "whole"], [*HUGE_STEP, "--plan", "spread"]],
+    ids=["forest", "mlp-whole", "mlp-spread"],
+)
+def test_cancel_frees_the_workers_within_a_second(cluster, table, flags):
+    (worker,) = cluster.start("--temporary", workers=1)
+    job = cluster.submit(*table, *flags)
+    wait_for(lambda: worker.total("process_cpu_seconds_total") > 2, "the work to be under way")
     assert "cancel it before deleting it" in cluster.run("jobs", "delete", job, status=1).stderr
     assert cluster.json("jobs", "cancel", job)["state"] == "cancelled"
     wait_for(lambda: cluster.coordinator.total("hornbeam_assigned_tasks") == 0, "idle workers", 1)

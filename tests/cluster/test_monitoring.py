@@ -52,6 +52,20 @@ def test_counters_agree_and_pages_and_logs_hold_none_of_the_data(cluster, pengui
     assert f"event=job_ended job={job} state=succeeded" in cluster.coordinator.output()
 
 
+def test_awkward_names_reach_no_metric_or_log(cluster):
+    rows = "".join(f"{i},{('=1+1', 'a&<b>')[i % 2]}\n" for i in range(100))
+    (cluster.folder / "t.csv").write_text(f'"size, ""x"" [m]","y\n}} 1"\n{rows}')
+    (worker,) = cluster.start(workers=1)
+    flags = ["--model", "mlp", "--epochs", 1_000_000, "--patience", 0]
+    cluster.submit("t.csv", "--target", "y\n} 1", *flags)
+    wait_for(lambda: cluster.coordinator.total("hornbeam_training_rows_total"), "some training")
+    label = r'\w+="[\w.+-]+"'
+    for process in (cluster.coordinator, worker):
+        for line in process.page("/metrics").splitlines():
+            assert re.fullmatch(rf"# .*|\w+(\{{{label}(,{label})*\}})? [\w.+-]+", line)
+        assert not re.search(r"size, |=1\+1|a&|\} 1\"", process.page("/metrics") + process.output())
+
+
 def test_service_discovery_follows_the_workers(cluster):
     workers = cluster.start(workers=2)
 

@@ -1,46 +1,69 @@
 """Tables larger than a worker, and many workers and jobs."""
 
 import re
+import shutil
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from cluster.harness import train_here, write_table
+from cluster.harness import train_here, with_own_mount, write_table
 
 CAP = 160 << 20
 
 
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
-    """Distinct doubles, which take eight bytes a cell as they are and more as ranks."""
-    rows, columns = 140_000, 305
-    assert rows * columns * 8 > 2 * CAP
+    """A folder of distinct floats. A network keeps four bytes for each, and a tree more."""
+    parts, rows, columns = 8, 37_000, 305
+    assert parts * rows * columns * 4 > 2 * CAP
     random = np.random.default_rng(0)
-    cells = {f"x{i}": random.random(rows) for i in range(columns)}
-    table = pa.table(cells | {"y": cells["x0"] + cells["x1"] * cells["x304"] > 0.75})
-    path = tmp_path_factory.mktemp("large") / "large.arrow"
-    with pa.ipc.new_file(path, table.schema) as writer:
-        writer.write_table(table, max_chunksize=8192)
-    yield [path, "--target", "y"]
-    path.unlink()
+    folder = tmp_path_factory.mktemp("large")
+    for part in range(parts):
+        cells = {f"x{i}": random.random(rows, np.float32) for i in range(columns)}
+        table = pa.table(cells | {"y": cells["x0"] + cells["x1"] * cells["x304"] > 0.75})
+        with pa.ipc.new_file(folder / f"{part}.arrow", table.schema) as writer:
+            writer.write_table(table, max_chunksize=8192)
+    yield [folder, "--target", "y"]
+    shutil.rmtree(folder)
 
 
 def test_a_table_over_twice_a_workers_memory_trains_within_the_cap(hornbeam, cluster, large):
     cluster.start()
     workers = cluster.workers(4, "--memory", CAP)
-    for flags in (["tree", "--max-depth", 3], ["mlp", "--hidden", 16, "--epochs", 1]):
-        job = [*large, "--model", *flags]
-        assert cluster.model_of(cluster.train(*job)) == train_here(hornbeam, *job)
-        assert max(worker.peak_bytes() for worker in workers) < CAP, flags
-    stored = cluster.json("status")["state_bytes"]
+
+    def sent():
+        return cluster.coordinator.total("hornbeam_transferred_bytes_total", "columns")
+
+    def check(*flags):
+        train = cluster.train(*large, "--model", *flags)
+        train.expect("is submitted")
+        assert train.peak_bytes() < 2 * CAP
+        assert cluster.model_of(train) == train_here(hornbeam, *large, "--model", *flags)
+        assert max(worker.peak_bytes() for worker in workers) < CAP
+
+    check("mlp", "--hidden", 16, "--epochs", 2)
+    stored = next((cluster.state / "tables").iterdir()).stat().st_size
     assert stored > 2 * CAP
-    assert cluster.coordinator.peak_bytes() < stored
+    # The four cannot hold it all at once. Each epoch moves the rows less than twice even so.
+    assert stored < sent() < 4 * stored
+    check("tree", "--max-depth", 3)
+    assert cluster.coordinator.peak_bytes() < 2 * CAP
 
     refusal = cluster.train(*large, "--plan", "whole").finish(1)
     assert re.search(r"needs a worker with \d+ MiB.*--memory", refusal)
     for job in cluster.json("jobs", "list")["jobs"]:
         cluster.run("jobs", "delete", job["id"])
+
+
+def test_a_workers_memory_defaults_to_its_cgroups_limit(cluster):
+    limits = "memory.max memory/memory.limit_in_bytes"
+    setup = f"(cd /sys/fs/cgroup && mkdir memory && echo {CAP} | tee {limits})"
+    if not (prefix := with_own_mount("/sys/fs/cgroup", "size=1m", setup)):
+        pytest.skip("standing in for the cgroup's files needs root")
+    cluster.start()
+    (worker,) = cluster.workers(1, prefix=prefix)
+    assert worker.total("hornbeam_worker_memory_limit_bytes") == CAP
 
 
 def test_32_workers_and_50_queued_jobs_complete(hornbeam, cluster, penguins):

@@ -139,6 +139,21 @@ def test_listening_beyond_loopback_needs_tls_or_insecure(hornbeam):
     assert "--tls-cert" in refusal and "--insecure" in refusal
 
 
+def test_the_default_token_does_not_leave_the_machine_in_plain_text(cluster, namespaces):
+    near, far, _ = namespaces
+    cluster.address = "192.0.2.1:7420"
+    cluster.start("--insecure", prefix=near)
+
+    # Both sides read one configuration folder, so a token that was sent would be accepted.
+    def call(command, side, *flags):
+        return cluster.spawn(command, "--coordinator", cluster.address, *flags, prefix=side)
+
+    for command in ("status", "worker"):
+        assert "needs a token" in call(command, far).finish(1)
+    call("status", far, "--insecure").finish()
+    call("status", near).finish()
+
+
 def test_a_client_cannot_pose_as_a_worker_nor_a_worker_as_a_client(cluster):
     (cluster.folder / "workers").write_text("for-workers\n")
     cluster.start("--worker-token-file", "workers")

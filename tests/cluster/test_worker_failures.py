@@ -1,9 +1,7 @@
 """Workers die, freeze, join and leave; docs/failures.md says what must happen."""
 
-import os
 import re
 import shutil
-import subprocess
 import time
 
 import pytest
@@ -12,6 +10,8 @@ from cluster.harness import tasks_done, train_here, wait_for
 
 FOREST = ["--trees", 100]
 ENDLESS = ["--trees", 100_000, "--max-depth", 8]
+# Its first task outlasts each worker by far.
+LONG_TASK = ["--model", "mlp", "--hidden", "2048,2048", "--plan", "whole"]
 
 
 def connected(cluster):
@@ -83,8 +83,7 @@ def test_sigterm_drains_a_worker(hornbeam, cluster, table, plan):
 
 def test_a_task_that_keeps_killing_workers_fails_only_its_job(hornbeam, cluster, table, penguins):
     cluster.start()
-    # Its first task outlasts each worker by far.
-    job = cluster.submit(*table, "--model", "mlp", "--hidden", "2048,2048", "--plan", "whole")
+    job = cluster.submit(*table, *LONG_TASK)
     for _ in range(4):
         (worker,) = cluster.workers(1)
         wait_for(lambda: cluster.coordinator.total("hornbeam_assigned_tasks") > 0, "the task")
@@ -93,6 +92,30 @@ def test_a_task_that_keeps_killing_workers_fails_only_its_job(hornbeam, cluster,
     assert "4 workers in a row died" in cluster.run("jobs", "watch", job, status=1).stderr
     cluster.worker()
     assert cluster.model_of(cluster.train(*penguins)) == train_here(hornbeam, *penguins)
+
+
+def test_workers_that_die_together_are_not_blamed_on_the_task(cluster, table):
+    workers = cluster.start(workers=6)
+    job = cluster.submit(*table, *LONG_TASK)
+    wait_for(lambda: cluster.coordinator.total("hornbeam_assigned_tasks") > 0, "the task")
+    # Frozen, they cannot finish it, and are missed in the order in which it would move.
+    for worker in workers:
+        worker.freeze()
+    (holder,) = (w for w in cluster.json("status")["workers"] if w["open_tasks"])
+    order = [holder["name"], *(w["name"] for w in cluster.json("status")["workers"])]
+    for name in dict.fromkeys(order):
+        next(worker for worker in workers if name.endswith(f"/{worker.pid}")).kill()
+        cluster.coordinator.expect(f"event=worker_lost .* name={re.escape(name)} ")
+    cluster.coordinator.expect("event=job_(waiting|ended)")
+    assert cluster.job(job)["waiting"] == "no worker is connected"
+
+
+def test_a_worker_of_another_protocol_version_is_refused(cluster, api):
+    cluster.start()
+    version = cluster.json("status")["protocol_version"]
+    hello = {"hello": {"protocolVersion": version + 1, "threads": 1, "memoryBytes": 1 << 30}}
+    with pytest.raises(api.Refused, match=f"version {version + 1} .* version {version};"):
+        api.call("hornbeam.v1.ClusterService/Work", hello, token=api.token())
 
 
 def test_a_network_keeps_to_workers_with_its_arithmetic(hornbeam, cluster, table):
@@ -116,46 +139,6 @@ def test_a_worker_may_start_before_its_coordinator(cluster):
     worker.expect("event=waiting_for_coordinator")
     cluster.again()
     worker.expect("event=connected")
-
-
-@pytest.fixture
-def namespaces():
-    """Two new network namespaces, joined by one link and to nothing else."""
-    if os.geteuid() != 0 or not shutil.which("ip"):
-        pytest.skip("network namespaces need root and the ip command")
-    names = [f"hornbeam-{os.getpid()}-{side}" for side in "ab"]
-
-    def ip(*args):
-        subprocess.run(["ip", *args], check=True, capture_output=True, text=True)
-
-    try:
-        try:
-            for name in names:
-                ip("netns", "add", name)
-            ip(
-                "-n",
-                names[0],
-                "link",
-                "add",
-                "wire",
-                "type",
-                "veth",
-                "peer",
-                "wire",
-                "netns",
-                names[1],
-            )
-        except subprocess.CalledProcessError as error:
-            pytest.skip(f"cannot make network namespaces: {error.stderr.strip()}")
-        for host, name in enumerate(names, 1):
-            ip("-n", name, "address", "add", f"192.0.2.{host}/24", "dev", "wire")
-            ip("-n", name, "link", "set", "wire", "up")
-            ip("-n", name, "link", "set", "lo", "up")
-        near, far = (["ip", "netns", "exec", name] for name in names)
-        yield near, far, lambda state: ip("-n", names[1], "link", "set", "wire", state)
-    finally:
-        for name in names:
-            subprocess.run(["ip", "netns", "delete", name], capture_output=True)
 
 
 def test_a_healed_partition_gives_the_same_model(hornbeam, cluster, table, namespaces):

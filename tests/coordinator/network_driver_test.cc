@@ -77,7 +77,7 @@ class InlineJob final : public JobContext {
     queue_.emplace_back(++last_id_, std::move(task), placement);
     return last_id_;
   }
-  absl::StatusOr<FinishedTask> Next() override {
+  absl::StatusOr<std::optional<FinishedTask>> Poll() override {
     HB_RETURN_IF_ERROR(before_task(tasks++));
     const auto [id, task, placement] = std::move(queue_.back());
     queue_.pop_back();

@@ -216,5 +216,26 @@ TEST_F(ScheduleTest, EachTaskFinishesOnceThroughRandomEvents) {
   EXPECT_EQ(schedule_.finished(kRun).size(), submitted);
 }
 
+TEST_F(ScheduleTest, ATaskRestsRatherThanFollowWorkersThatDieTogether) {
+  for (int i = 0; i < 8; ++i) Join();
+  Submit(1);
+  for (const auto& worker : sinks_) {
+    Kill(*worker);
+    Pass(0.3);
+  }
+  EXPECT_TRUE(schedule_.failure(kRun).ok());
+  EXPECT_EQ(Join().open.size(), 1);
+}
+
+TEST_F(ScheduleTest, ATaskThatHasRestedGoesToAWorkerThatLived) {
+  RecordingSink &first = Join(), &second = Join(), &third = Join();
+  Submit(1);
+  Kill(first);
+  Kill(second);
+  EXPECT_TRUE(third.open.empty());
+  Pass(1);
+  EXPECT_EQ(third.open.size(), 1);
+}
+
 }  // namespace
 }  // namespace hornbeam

@@ -1,4 +1,4 @@
-#include "coordinator/table_validation.h"
+#include "core/model/table_validation.h"
 
 #include <cmath>
 #include <string_view>
@@ -36,6 +36,7 @@ absl::Status CheckTyped(const v1::TableInfo& info, const v1::ColumnSpec& spec, b
     return BadInput("its type needs integer storage");
   }
   if (spec.type() != v1::COLUMN_TYPE_CATEGORY) {
+    if (!is_target && values.missing_mask().empty()) return absl::OkStatus();
     return Require(values, first_row, "a number that is not finite",
                    [&](int64_t, double value) { return !is_target || std::isfinite(value); });
   }

@@ -1,4 +1,4 @@
-// Checks a table that a client has settled, for everything that the learners rely on.
+// Checks a table that came from another process, for everything that the learners rely on.
 #pragma once
 
 #include <cstdint>

@@ -142,3 +142,14 @@ def test_a_wide_frame_of_every_numeric_type_arrives_whole(rows, trained):
     assert bytes(forest.model_) == expected
     with hb.Client() as client:
         assert np.array_equal(forest.predict(X), client.predict(forest.model_, "rows.parquet"))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f8"])
+@pytest.mark.parametrize("categorical", [None, ["x"]])
+def test_nan_is_missing_in_any_float_column(dtype, categorical):
+    values, y = [1, 2, None] * 4, list("abc") * 4
+    tree = hb.TreeClassifier(categorical=categorical)
+    expected = bytes(tree.fit(pa.table({"x": pa.array(values, pa.float64())}), y).model_)
+    X = {"x": np.array(values, dtype)}
+    assert bytes(tree.fit(X, y).model_) == expected
+    assert tree.predict(X).tolist() == y

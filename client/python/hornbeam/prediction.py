@@ -17,7 +17,8 @@ from hornbeam.options import Csv
 from hornbeam.tables import Data
 from hornbeam.v1 import trainer_pb2
 
-_PART_BYTES = 16 << 20
+_LEAST_PART_BYTES = 4 << 20
+_MOST_PART_BYTES = 16 << 20
 _MOST_DATA_BYTES = MAX_MESSAGE_BYTES - CHUNK_BYTES
 
 
@@ -42,7 +43,9 @@ def _split(data: Data, model: Model) -> Iterator[tuple[int, bytes]]:
         return iter([(0, Path(data).read_bytes())])
     table = tables.narrow(tables.to_table(data))
     answer_bytes = 8 * (len(model.classes) + 1)
-    return _parts(table, min(tables.rows_within(table, _PART_BYTES), _PART_BYTES // answer_bytes))
+    # Small parts are copied within the cache, but each part is a pass over the whole model.
+    size = min(max(2 * len(bytes(model)), _LEAST_PART_BYTES), _MOST_PART_BYTES)
+    return _parts(table, min(tables.rows_within(table, size), size // answer_bytes))
 
 
 class Predictor:

@@ -17,7 +17,7 @@ from hornbeam.errors import InputError
 # Client and Model also take the path of a CSV, Parquet or Arrow file.
 Data: TypeAlias = Any
 
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 4 << 20
 # Below this many rows, a table costs more by the column than by the cell.
 _MANY_ROWS = 4096
 _MANY_COLUMNS = 16
@@ -42,10 +42,12 @@ def to_column(values: Any) -> Any:
         return values.to_arrow()
     if getattr(getattr(values, "dtype", None), "kind", "") == "c":
         raise InputError("Complex data not supported")
+    # The coordinator takes a float's NaN for missing, and marking each here would cost a pass.
+    marks_missing = not _is_numeric(getattr(values, "dtype", None))
     # NumPy's objects stand in for what Arrow refuses: sparse, byte-swapped or extended numbers.
     for form in (lambda: values, lambda: np.asarray(values, dtype=object)):
         with suppress(*_CONVERSION_ERRORS):
-            column = pa.array(form(), from_pandas=True)
+            column = pa.array(form(), from_pandas=marks_missing)
             # Intervals and periods, as from pandas.cut, mean nothing outside pandas but as text.
             if not isinstance(getattr(column.type, "value_type", column.type), pa.ExtensionType):
                 return column

@@ -8,6 +8,7 @@
 #include "core/model/model_file.h"
 #include "core/model/predictor.h"
 #include "core/model/scores.h"
+#include "core/model/typical_sizes.h"
 #include "core/table/batch_reader.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
@@ -50,7 +51,10 @@ struct Answer {
 class LoadedModels::Loaded {
  public:
   explicit Loaded(const v1::Model& model)
-      : schema_(model.schema()), encoder_(schema_), predictor_(model) {}
+      : schema_(model.schema()),
+        typical_sizes_(TypicalSizes(model)),
+        encoder_(schema_),
+        predictor_(model) {}
 
   absl::Status Predict(Answer& answer) const {
     const v1::PredictRequest& request = answer.request;
@@ -80,9 +84,10 @@ class LoadedModels::Loaded {
 
   absl::Status PredictFile(Answer& answer) const {
     HB_ASSIGN_OR_RETURN(const ReadOptions read, ToReadOptions(answer.request.csv()));
-    HB_ASSIGN_OR_RETURN(const auto reader,
-                        BatchReader::Open(DataSource::Bytes("the data", answer.request.data()),
-                                          schema_, {.read = read}));
+    HB_ASSIGN_OR_RETURN(
+        const auto reader,
+        BatchReader::Open(DataSource::Bytes("the data", answer.request.data()), schema_,
+                          {.read = read, .typical_sizes = typical_sizes_}));
     while (true) {
       HB_ASSIGN_OR_RETURN(const std::optional<Batch> batch, reader->Next());
       if (!batch) break;
@@ -131,6 +136,7 @@ class LoadedModels::Loaded {
   }
 
   const v1::Schema schema_;
+  const std::vector<double> typical_sizes_;
   const RowEncoder encoder_;
   const Predictor predictor_;
 };

@@ -16,6 +16,7 @@
 #include "core/model/fingerprint.h"
 #include "core/model/model_file.h"
 #include "core/model/options.h"
+#include "core/model/typical_sizes.h"
 #include "core/table/batch_reader.h"
 #include "core/table/settled_column.h"
 #include "core/table/value_format.h"
@@ -200,7 +201,8 @@ absl::Status RunEvaluate(const EvaluateFlags& flags) {
   HB_ASSIGN_OR_RETURN(v1::Model model, LoadModel(flags.model));
   HB_RETURN_IF_ERROR(CheckMetric(flags.metric, model.schema()));
   HB_ASSIGN_OR_RETURN(const DecisionRule rule, ResolveDecision(flags.decision, model));
-  BatchOptions batches{.read = flags.read, .with_target = true};
+  BatchOptions batches{
+      .read = flags.read, .with_target = true, .typical_sizes = TypicalSizes(model)};
   std::optional<size_t> weight_feature;
   if (!flags.weight.empty()) {
     HB_ASSIGN_OR_RETURN(weight_feature, RequestWeights(flags.weight, model.schema(), batches));

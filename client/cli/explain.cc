@@ -13,6 +13,7 @@
 #include "client/report/figures.h"
 #include "core/model/model_file.h"
 #include "core/model/options.h"
+#include "core/model/typical_sizes.h"
 #include "core/util/status.h"
 
 namespace hornbeam {
@@ -74,8 +75,10 @@ absl::Status RunExplain(const ExplainFlags& flags) {
                     ModelName(model.options().model()));
   }
   HB_ASSIGN_OR_RETURN(const DecisionRule rule, ResolveDecision(flags.decision, model));
-  HB_ASSIGN_OR_RETURN(const auto reader, BatchReader::Open(DataSource::Path(flags.data),
-                                                           model.schema(), flags.batches));
+  BatchOptions options = flags.batches;
+  options.typical_sizes = TypicalSizes(model);
+  HB_ASSIGN_OR_RETURN(const auto reader,
+                      BatchReader::Open(DataSource::Path(flags.data), model.schema(), options));
   if (rule.threshold) Notice(ThresholdText(rule, model.schema().target()));
   const Explainer explainer(model, rule, flags.decision.positive ? rule.positive : std::nullopt);
   if (flags.row) return ExplainRow(flags, explainer, *reader);

@@ -14,6 +14,7 @@
 #include "client/report/figures.h"
 #include "core/model/model_file.h"
 #include "core/model/predictor.h"
+#include "core/model/typical_sizes.h"
 #include "core/table/batch_reader.h"
 #include "core/table/table.h"
 #include "core/table/table_writer.h"
@@ -122,8 +123,10 @@ absl::Status RunPredict(const PredictFlags& flags) {
     return BadInput("--probabilities does not apply to a model that predicts a number");
   }
   HB_ASSIGN_OR_RETURN(const DecisionRule rule, ResolveDecision(flags.decision, model));
+  BatchOptions options = flags.batches;
+  options.typical_sizes = TypicalSizes(model);
   HB_ASSIGN_OR_RETURN(const auto reader,
-                      BatchReader::Open(DataSource::Path(flags.data), schema, flags.batches));
+                      BatchReader::Open(DataSource::Path(flags.data), schema, options));
   HB_ASSIGN_OR_RETURN(const auto writer, OpenOutput(flags, schema.target()));
   if (rule.threshold) Notice(ThresholdText(rule, schema.target()));
   const Predictor predictor(std::exchange(model, {}));

@@ -14,6 +14,7 @@
 #include "arrow/util/utf8.h"
 #include "core/table/arrow_piece.h"
 #include "core/table/arrow_support.h"
+#include "core/table/column_survey.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
 #include "parquet/arrow/reader.h"
@@ -46,7 +47,7 @@ class ArrowCursor : public BlockCursor {
   absl::Status Describe(const arrow::Schema& schema, std::string format,
                         const SourceOptions& options) {
     header_.format = std::move(format);
-    doubt_points_ = options.read.decimal_mark == ',';
+    points_ = PointsUnder(DeclaredDecimalMark(options.read));
     block_rows_ = std::clamp(options.block_cells / std::max(schema.num_fields(), 1), kMinBlockRows,
                              kMaxBlockRows);
     const nlohmann::json index_columns = IndexColumns(schema);
@@ -61,7 +62,8 @@ class ArrowCursor : public BlockCursor {
            .unnamed = name.empty(),
            .is_index = std::find(index_columns.begin(), index_columns.end(), field->name()) !=
                        index_columns.end(),
-           .unreadable_type = IsReadableType(*field->type()) ? "" : field->type()->ToString()});
+           .unreadable_type = IsReadableType(*field->type()) ? "" : field->type()->ToString(),
+           .is_binary = IsBinaryType(*field->type())});
     }
     return absl::OkStatus();
   }
@@ -93,7 +95,7 @@ class ArrowCursor : public BlockCursor {
       HB_ASSIGN_OR_RETURN(const Chunks chunks, read_(request.column));
       if (!chunks || chunks->length() != rows_)
         return BadInput("the file is damaged: rows are missing");
-      return PieceFromArrow(*chunks, request.form, cursor_.doubt_points_);
+      return PieceFromArrow(*chunks, request.form, cursor_.points_);
     }
 
     const ArrowCursor& cursor_;
@@ -102,7 +104,7 @@ class ArrowCursor : public BlockCursor {
   };
 
   SourceHeader header_;
-  bool doubt_points_ = false;
+  Points points_ = Points::kOpen;
   int64_t block_rows_ = 0;
 };
 

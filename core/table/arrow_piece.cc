@@ -185,8 +185,17 @@ bool IsReadableType(const arrow::DataType& type) {
          arrow::is_decimal(id) || arrow::is_temporal(id) || IsBytes(id);
 }
 
+bool IsBinaryType(const arrow::DataType& type) {
+  const Type::type id = type.id();
+  if (id == Type::DICTIONARY)
+    return IsBinaryType(*static_cast<const arrow::DictionaryType&>(type).value_type());
+  if (id == Type::EXTENSION)
+    return IsBinaryType(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+  return id == Type::BINARY || id == Type::LARGE_BINARY || id == Type::BINARY_VIEW;
+}
+
 absl::StatusOr<Piece> PieceFromArrow(const arrow::ChunkedArray& chunks, PieceForm form,
-                                     bool doubt_points) {
+                                     Points points) {
   if (!IsReadableType(*chunks.type()))
     return BadInput("its type, ", chunks.type()->ToString(), ", cannot be read");
   if (IsDictionaryOfText(*chunks.type())) return DictionaryPiece(chunks);
@@ -198,12 +207,12 @@ absl::StatusOr<Piece> PieceFromArrow(const arrow::ChunkedArray& chunks, PieceFor
   if (id == Type::EXTENSION) {
     return PieceFromArrow(
         arrow::ChunkedArray(static_cast<const arrow::ExtensionArray&>(*array).storage()), form,
-        doubt_points);
+        points);
   }
   if (id == Type::DICTIONARY) {
     HB_ASSIGN_OR_RETURN(
         array, Cast(array, static_cast<const arrow::DictionaryType&>(*array->type()).value_type()));
-    return PieceFromArrow(arrow::ChunkedArray(array), form, doubt_points);
+    return PieceFromArrow(arrow::ChunkedArray(array), form, points);
   }
   if (id == Type::BOOL) return BooleanPiece(static_cast<const arrow::BooleanArray&>(*array));
 
@@ -217,7 +226,7 @@ absl::StatusOr<Piece> PieceFromArrow(const arrow::ChunkedArray& chunks, PieceFor
   }
   std::vector<std::string_view> cells;
   HB_RETURN_IF_ERROR(AppendTexts(array, cells));
-  return PieceFromText(cells, form, doubt_points && IsBytes(id));
+  return PieceFromText(cells, form, IsBytes(id) ? points : Points::kDecimal);
 }
 
 }  // namespace hornbeam

@@ -1,5 +1,6 @@
 #include "core/table/batch_reader.h"
 
+#include <cmath>
 #include <deque>
 #include <utility>
 
@@ -24,6 +25,7 @@ struct Input {
   size_t request = 0;
   // Summed over the batches so far, with the first unseen category alone.
   CellFindings findings;
+  bool has_bare_numbers = false;
 };
 
 class FileBatchReader final : public BatchReader {
@@ -32,11 +34,10 @@ class FileBatchReader final : public BatchReader {
       : name_(SourceName(source)), schema_(std::move(schema)), options_(std::move(options)) {}
 
   absl::Status Open(const DataSource& source) {
-    SourceOptions options = {
-        .read = options_.read, .expected_names = options_.keep, .known = &schema_};
-    for (const v1::ColumnSpec& spec : schema_.features())
-      options.expected_names.push_back(spec.name());
-    if (options_.with_target) options.expected_names.push_back(schema_.target().name());
+    SourceOptions options = {.read = options_.read, .known = &schema_};
+    for (const std::string& name : options_.keep) options.Expect(name);
+    for (const v1::ColumnSpec& spec : schema_.features()) options.Expect(spec.name());
+    if (options_.with_target) options.Expect(schema_.target().name());
     HB_ASSIGN_OR_RETURN(source_, BlockSource::Open(source, std::move(options)));
     HB_RETURN_IF_ERROR(MatchColumns());
     HB_ASSIGN_OR_RETURN(cursor_, source_->Start());
@@ -65,6 +66,12 @@ class FileBatchReader final : public BatchReader {
         notices.push_back(absl::StrCat(column, " has ", Count(found.word_cells, "cell"),
                                        " of text, such as ", Quoted(found.first_word),
                                        ", read as missing"));
+      }
+      if (const std::string& unit = inputs_[i].encoder.spec().unit();
+          inputs_[i].has_bare_numbers && ChangesScale(unit)) {
+        notices.push_back(absl::StrCat(column, " was in ", Quoted(unit),
+                                       " in training, so a bare 12 is read as 12", unit,
+                                       "; rescale it if that is wrong"));
       }
       if (!found.unit.empty()) {
         notices.push_back(absl::StrCat(column, " is in ", Quoted(found.unit),
@@ -145,6 +152,7 @@ class FileBatchReader final : public BatchReader {
                                         : DeclaredDecimalMark(options_.read),
         .decide = [&](std::string_view cell) { return Decide(index, cell); },
         .row_number = [&](size_t row) { return batch.first_row + static_cast<int64_t>(row) + 1; }};
+    input.has_bare_numbers |= piece.kind == Piece::Kind::kNumbers;
     CellFindings& found = input.findings;
     std::vector<std::string> first_unseen = std::exchange(found.unseen, {});
     const bool is_target = index == feature_count_;
@@ -160,8 +168,8 @@ class FileBatchReader final : public BatchReader {
   // its own, which files without such cells never pay for.
   absl::StatusOr<Convention> Decide(size_t input, std::string_view cell) {
     const SourceHeader& header = source_->header();
-    if (!HoldsDates(input) && header.decimal_hint != kDecimalComma && !absl::StrContains(cell, ','))
-      return kDecimalPoint;
+    const bool has_point = !HoldsDates(input) && !absl::StrContains(cell, ',');
+    if (has_point && header.decimal_hint == kDecimalPoint) return kDecimalPoint;
     surveyed_.Call([&] { survey_status_ = SurveyFile(); });
     HB_RETURN_IF_ERROR(survey_status_);
     const ColumnSurvey& survey = surveys_[input];
@@ -169,7 +177,20 @@ class FileBatchReader final : public BatchReader {
                                               : survey.DecimalMark(options_.read, header);
     if (!convention.ok())
       return BadInput("can be read in two ways: ", convention.status().message());
+    const auto& [point, comma] = survey.decimal_mark.proof;
+    if (has_point && !point && !comma && !header.decimal_hint && FitsAsThousands(input, cell)) {
+      return BadInput(
+          "is far below the training data unless its point separates thousands; pass --decimal "
+          "comma if it does, or --decimal point");
+    }
     return convention->value_or(0);
+  }
+
+  // Whether the model's numbers are nearer in size to 1234 than to 1.234.
+  bool FitsAsThousands(size_t input, std::string_view cell) const {
+    const double typical =
+        input < options_.typical_sizes.size() ? options_.typical_sizes[input] : 0;
+    return typical > std::sqrt(1000.0) * std::abs(ParseNumberText(cell).first().value);
   }
 
   absl::Status SurveyFile() {

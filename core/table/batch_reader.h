@@ -41,6 +41,9 @@ struct BatchOptions {
   std::vector<std::string> keep;
   // Read as one more feature after the schema's, if the data has it.
   std::optional<v1::ColumnSpec> optional_feature;
+  // The model's TypicalSizes. Where they suggest that 1.234 is a thousand and more, and nothing in
+  // the file settles that, it is refused.
+  std::vector<double> typical_sizes;
 };
 
 // Streams a table in bounded memory, in the file's order. Batches are never empty.

@@ -8,6 +8,7 @@
 #include "core/table/csv_cursor.h"
 #include "core/table/input_file.h"
 #include "core/table/input_parts.h"
+#include "core/table/text_keys.h"
 #include "core/table/value_format.h"
 #include "core/util/parallel.h"
 #include "core/util/status.h"
@@ -205,6 +206,8 @@ absl::StatusOr<std::vector<BlockPieces>> ReadWave(BlockCursor& cursor,
   }
   return read;
 }
+
+void SourceOptions::Expect(std::string_view name) { expected_names.insert(FoldCase(Trim(name))); }
 
 bool IsKnownCategory(const v1::Schema* known, std::string_view cell) {
   return known != nullptr &&

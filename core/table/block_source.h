@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "core/table/cell_text.h"
 #include "core/table/piece.h"
@@ -27,6 +28,8 @@ struct SourceColumn {
   bool is_index = false;
   // Its Arrow type if that cannot be read, such as a list.
   std::string unreadable_type;
+  // Its type is bytes, which may turn out not to be text.
+  bool is_binary = false;
 };
 
 struct SourceHeader {
@@ -72,9 +75,11 @@ class BlockCursor {
 };
 
 struct SourceOptions {
+  void Expect(std::string_view name);
+
   ReadOptions read;
-  // Names that the header should have. They settle which row it is where looks do not.
-  std::vector<std::string> expected_names;
+  // Names that the header should have, by FoldCase. They settle which row it is where looks do not.
+  absl::flat_hash_set<std::string> expected_names;
   // A model's categories. A row with one of them is data, however much it looks like a label.
   const v1::Schema* known = nullptr;
   // The most cells in a block of Parquet or Arrow.

@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <chrono>
 #include <span>
+#include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
 #include "core/table/cell_text.h"
 
 namespace hornbeam {
@@ -12,13 +15,26 @@ namespace {
 
 constexpr int64_t kSecondsPerDay = 86'400;
 constexpr size_t kShortestDate = 6;  // 1/2/24
-constexpr size_t kLongestDate = 64;
+constexpr size_t kLongestDate = 96;
 
 constexpr std::string_view kMonths[] = {"january",   "february", "march",    "april",
                                         "may",       "june",     "july",     "august",
                                         "september", "october",  "november", "december"};
 constexpr std::string_view kWeekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
                                           "friday", "saturday", "sunday"};
+
+struct ZoneName {
+  std::string_view name;
+  int hours_east = 0;
+};
+
+// CST and PST are North America's, as in mail headers. IST, which three countries use, is left out.
+constexpr ZoneName kZoneNames[] = {
+    {"WET", 0},  {"WEST", 1},  {"BST", 1},   {"CET", 1},   {"CEST", 2},  {"MEZ", 1},   {"MESZ", 2},
+    {"EET", 2},  {"EEST", 3},  {"SAST", 2},  {"MSK", 3},   {"HKT", 8},   {"SGT", 8},   {"AWST", 8},
+    {"JST", 9},  {"KST", 9},   {"AEST", 10}, {"AEDT", 11}, {"NZST", 12}, {"NZDT", 13}, {"BRT", -3},
+    {"EST", -5}, {"EDT", -4},  {"CST", -6},  {"CDT", -5},  {"MST", -7},  {"MDT", -6},  {"PST", -8},
+    {"PDT", -7}, {"AKST", -9}, {"AKDT", -8}, {"HST", -10}};
 
 struct Field {
   int value = 0;
@@ -31,6 +47,8 @@ class Scanner {
 
   bool done() const { return rest_.empty(); }
   char next() const { return done() ? '\0' : rest_[0]; }
+
+  std::string_view rest() const { return rest_; }
 
   bool Take(char c) {
     if (done() || rest_[0] != c) return false;
@@ -85,8 +103,13 @@ void SkipOrdinal(Scanner& scanner) {
   }
 }
 
-// Nov 11, 2007 and Nov-2007.
+// With no day to go by, a month is told from a code such as 4711-02 by its year.
+Readings<Instant> FirstOfMonth(Field year, int month) {
+  return OneReading(year.value >= 1900 && year.value < 2100 ? Midnight(year, month, 1)
+                                                            : std::nullopt);
+}
 
+// Nov 11, 2007 and Nov-2007.
 Readings<Instant> TakeMonthNameFirst(Scanner& scanner) {
   const int month = scanner.TakeName(kMonths);
   scanner.Skip(" .-/");
@@ -104,6 +127,7 @@ Readings<Instant> TakeMonthNameSecond(Scanner& scanner, Field first) {
   scanner.Skip(" .-/");
   const int month = scanner.TakeName(kMonths);
   scanner.Skip(" .,-/");
+  if (first.digits == 4 && scanner.done()) return FirstOfMonth(first, month);
   if (first.digits == 4) return OneReading(Midnight(first, month, scanner.TakeField(2).value));
   if (first.digits > 2) return {};
   return OneReading(Midnight(scanner.TakeField(4), month, first.value));
@@ -117,8 +141,12 @@ Readings<Instant> TakeDate(Scanner& scanner) {
   const bool marked = (mark == '-' || mark == '/' || mark == '.') && scanner.Take(mark);
   if (!marked || !absl::ascii_isdigit(scanner.next())) return TakeMonthNameSecond(scanner, first);
 
-  const Field second = scanner.TakeField(2);
-  if (!scanner.Take(mark)) return {};
+  const Field second = scanner.TakeField(4);
+  if (scanner.done() && mark != '.') {
+    if (first.digits == 4 && second.digits == 2) return FirstOfMonth(first, second.value);
+    if (first.digits <= 2) return FirstOfMonth(second, first.value);
+  }
+  if (second.digits > 2 || !scanner.Take(mark)) return {};
   if (first.digits == 4)
     return OneReading(Midnight(first, second.value, scanner.TakeField(2).value));
   const Field year = scanner.TakeField(4);
@@ -127,21 +155,39 @@ Readings<Instant> TakeDate(Scanner& scanner) {
   return {{Midnight(year, second.value, first.value), Midnight(year, first.value, second.value)}};
 }
 
-// Takes Z, UTC, +02, +0200 or +02:00, if any, and returns its seconds east of Greenwich.
-std::optional<int64_t> TakeOffset(Scanner& scanner) {
-  scanner.Skip(" ");
-  if (scanner.done() || scanner.Take('Z')) return 0;
+// For CET or Europe/Paris. The second kind comes from the system's time zone database.
+std::optional<int64_t> OffsetOfName(std::string_view name, int64_t local_seconds) {
+  const auto* known = std::ranges::find(kZoneNames, name, &ZoneName::name);
+  if (known != std::end(kZoneNames)) return known->hours_east * 3600;
+  // The name becomes a path, which must stay inside the database.
+  const auto in_name = [](char c) { return absl::ascii_isalpha(c) || absl::StrContains("/_-", c); };
+  absl::TimeZone zone;
+  if (!absl::ascii_isupper(name[0]) || !absl::StrContains(name, '/') ||
+      !std::ranges::all_of(name, in_name) || !absl::LoadTimeZone(name, &zone))
+    return {};
+  return local_seconds - absl::ToUnixSeconds(zone.At(absl::CivilSecond(1970) + local_seconds).pre);
+}
+
+// The seconds east of Greenwich that Z, UTC, +02, +0200, +02:00 or a zone's name stands for.
+std::optional<int64_t> OffsetOf(std::string_view zone, int64_t local_seconds) {
+  Scanner scanner(zone);
+  if (zone.empty() || zone == "Z" || zone.starts_with("Z[")) return 0;
   if ((scanner.Take("UTC") || scanner.Take("GMT")) && scanner.done()) return 0;
   const bool west = scanner.Take('-');
-  if (!west && !scanner.Take('+')) return {};
+  if (!west && !scanner.Take('+')) return OffsetOfName(zone, local_seconds);
   const Field hours = scanner.TakeField(2);
   scanner.Take(':');
   const Field minutes = scanner.TakeField(2);
   if (hours.digits == 0 || hours.value > 23 || minutes.value > 59) return {};
+  // Go, Java and JavaScript name the zone as well.
+  scanner.Skip(" ");
+  if (!scanner.done() && !absl::ascii_isupper(scanner.next()) &&
+      !absl::StrContains("([", scanner.next()))
+    return {};
   return (west ? -1 : 1) * (hours.value * 3600 + minutes.value * 60);
 }
 
-// The time from midnight UTC.
+// The time from midnight.
 std::optional<Instant> TakeTime(Scanner& scanner) {
   Field hour = scanner.TakeField(2);
   if (hour.digits == 0 || !scanner.Take(':')) return {};
@@ -157,10 +203,42 @@ std::optional<Instant> TakeTime(Scanner& scanner) {
       hour.value = hour.value % 12 + (pm ? 12 : 0);
     }
   }
-  const std::optional<int64_t> offset = TakeOffset(scanner);
-  if (!offset || minute.digits != 2 || second.digits != 2) return {};
+  scanner.Skip(" ");
+  if (minute.digits != 2 || second.digits != 2) return {};
   if (hour.value > 24 || minute.value > 59 || second.value > 60) return {};
-  return Instant{hour.value * 3600 + minute.value * 60 + second.value - *offset, nanos.value};
+  return Instant{hour.value * 3600 + minute.value * 60 + second.value, nanos.value};
+}
+
+Readings<Instant> ParseDateThenTime(std::string_view text) {
+  Scanner scanner(text);
+  Readings<Instant> readings = TakeDate(scanner);
+  if (scanner.done() || !readings.any()) return readings;
+  // SAS writes 31JAN24:10:30:00, but in Jan 31 10:30:00 the 10 is not a year.
+  const std::string_view date = text.substr(0, text.size() - scanner.rest().size());
+  if (absl::ascii_isdigit(scanner.next()) || (scanner.Take(':') && absl::StrContains(date, ' ')))
+    return {};
+  scanner.Skip("T ,");
+  scanner.Take("at ");
+  const std::optional<Instant> time = TakeTime(scanner);
+  if (!time) return {};
+  for (std::optional<Instant>& reading : readings.under) {
+    if (!reading) continue;
+    const int64_t local = reading->seconds + time->seconds;
+    const std::optional<int64_t> offset = OffsetOf(scanner.rest(), local);
+    if (!offset) return {};
+    reading = Instant{local - *offset, time->nanos};
+  }
+  return readings;
+}
+
+// C and Java put the year last: Wed Jan 31 10:30:00 CET 2024.
+Readings<Instant> ParseYearLast(std::string_view text) {
+  const size_t year = text.size() - 5;
+  if (text[year] != ' ' || !absl::ascii_isdigit(text.back())) return {};
+  const size_t time = text.rfind(' ', text.find(':'));
+  if (time >= year) return {};
+  return ParseDateThenTime(
+      absl::StrCat(text.substr(0, time), text.substr(year), text.substr(time, year - time)));
 }
 
 }  // namespace
@@ -187,17 +265,40 @@ int64_t Instant::Resolution() const {
 
 Readings<Instant> ParseDateText(std::string_view text) {
   if (text.size() < kShortestDate || text.size() > kLongestDate) return {};
-  Scanner scanner(text);
-  Readings<Instant> readings = TakeDate(scanner);
-  if (scanner.done() || !readings.any()) return readings;
-  if (absl::ascii_isdigit(scanner.next())) return {};
-  scanner.Skip("T ,:");
-  const std::optional<Instant> time = TakeTime(scanner);
-  if (!time || !scanner.done()) return {};
-  for (std::optional<Instant>& reading : readings.under) {
-    if (reading) reading = Instant{reading->seconds + time->seconds, time->nanos};
+  const Readings<Instant> readings = ParseDateThenTime(text);
+  return readings.any() ? readings : ParseYearLast(text);
+}
+
+bool LooksLikeDate(std::string_view text) {
+  if (text.size() < kShortestDate || text.size() > kLongestDate / 2 || LooksLikeMonth(text))
+    return false;
+  int years = 0, months = 0, short_numbers = 0, other_words = 0;
+  for (Scanner scanner(text); !scanner.done();) {
+    const Field field = scanner.TakeField(9);
+    const bool is_year = field.digits == 4 && field.value >= 1900 && field.value < 2100;
+    if (field.digits > 2 && !is_year && short_numbers < 3) return false;
+    years += is_year;
+    short_numbers += field.digits == 1 || field.digits == 2;
+    if (field.digits > 0) continue;
+    if (scanner.TakeName(kMonths) != 0) {
+      ++months;
+    } else {
+      const std::string_view rest = scanner.rest();
+      const size_t letters = std::ranges::find_if_not(rest, absl::ascii_isalpha) - rest.begin();
+      other_words += letters > 2;
+      scanner.Take(rest.substr(0, std::max<size_t>(letters, 1)));
+    }
   }
-  return readings;
+  const bool leads = absl::ascii_isdigit(text[0]) || months > 0;
+  return leads && years + months > 0 && short_numbers > 0 && other_words <= 1;
+}
+
+bool LooksLikeMonth(std::string_view text) {
+  Scanner scanner(text);
+  const int first = scanner.TakeField(4).digits;
+  if (!scanner.Take('-') && !scanner.Take('/')) return false;
+  const int second = scanner.TakeField(4).digits;
+  return scanner.done() && std::max(first, second) == 4 && std::min(first, second) == 2;
 }
 
 }  // namespace hornbeam

@@ -211,7 +211,7 @@ CellEncoder::Value CellEncoder::EncodeNumber(std::string_view text, const CellCo
     if (const std::optional<bool> boolean = ParseBoolean(text)) return Number::Whole(*boolean);
     return EncodeWord(text, findings);
   }
-  if (!readings.unit.empty() && readings.unit != spec_->unit()) {
+  if (!readings.unit.empty() && readings.unit != SingularUnit(spec_->unit())) {
     if (spec_->words_are_missing() && readings.unit_touches) return EncodeWord(text, findings);
     HB_RETURN_IF_ERROR(CheckUnit(readings.unit, findings));
   }

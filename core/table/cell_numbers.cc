@@ -83,23 +83,11 @@ bool TakeMinus(std::string_view& text) {
   return absl::ConsumePrefix(&text, "-") || absl::ConsumePrefix(&text, "\u2212");
 }
 
-bool IsCurrency(std::string_view text) {
-  static constexpr std::string_view kSigns[] = {"$", "€", "£", "¥", "₹", "₩", "₽", "₺", "₪", "￥"};
-  static constexpr std::string_view kCodes[] = {"USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD",
-                                                "INR", "CNY", "SEK", "NOK", "DKK", "PLN", "BRL",
-                                                "MXN", "ZAR", "NZD", "Rs",  "kr"};
-  const auto ends_text = [&](std::string_view sign) {
-    return text.ends_with(sign) && text.size() <= sign.size() + 2;  // As in US$ and R$.
-  };
-  return std::ranges::any_of(kSigns, ends_text) ||
-         std::ranges::find(kCodes, text) != std::end(kCodes);
-}
-
 bool IsUnit(std::string_view text) {
   const auto starts_unit = [](char c) {
     return absl::ascii_isalpha(c) || !absl::ascii_isascii(c) || c == '%' || c == '$';
   };
-  const auto in_unit = [&](char c) { return starts_unit(c) || c == '/' || c == '.'; };
+  const auto in_unit = [&](char c) { return starts_unit(c) || absl::StrContains("/.23", c); };
   return text.size() <= kMaxUnitBytes && starts_unit(text[0]) && std::ranges::all_of(text, in_unit);
 }
 
@@ -111,13 +99,22 @@ struct NumberParts {
   bool unit_touches = false;
 };
 
-// Accepts -$5, $-5, ($5), 5 €, 5kg and 5-.
+// The accounting format of spreadsheets writes zero as $ - or - €.
+std::optional<NumberParts> CutAccountingZero(std::string_view text) {
+  const bool dash = absl::ConsumePrefix(&text, "-") || absl::ConsumeSuffix(&text, "-");
+  if (!dash || !IsCurrency(Trim(text))) return {};
+  return NumberParts{.digits = "0", .unit = Trim(text)};
+}
+
+// Accepts -$5, $-5, ($5), 5 €, 5kg, 5 m2 and 5-.
 std::optional<NumberParts> CutNumber(std::string_view text) {
   const size_t first_digit = text.find_first_of("0123456789");
-  if (first_digit == std::string_view::npos) return {};
+  if (first_digit == std::string_view::npos) return CutAccountingZero(text);
   const bool bare_fraction = first_digit > 0 && absl::StrContains(".,", text[first_digit - 1]);
   const size_t begin = first_digit - (bare_fraction ? 1 : 0);
-  const size_t end = text.find_last_of("0123456789") + 1;
+  const bool has_power =
+      first_digit + 2 < text.size() && (text.ends_with("m2") || text.ends_with("m3"));
+  const size_t end = text.find_last_of("0123456789", text.size() - 1 - has_power) + 1;
   std::string_view before = text.substr(0, begin);
   std::string_view after = text.substr(end);
 
@@ -180,6 +177,37 @@ bool ParsePlainNumber(std::string_view text, Number& number) {
   return ParseInFull(negative ? text : digits, number);
 }
 
+bool IsCurrency(std::string_view text) {
+  static constexpr std::string_view kSigns[] = {"$", "€", "£", "¥", "₹", "₩", "₽", "₺", "₪", "￥"};
+  static constexpr std::string_view kCodes[] = {
+      "USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD", "INR", "CNY", "SEK", "NOK",
+      "DKK", "PLN", "BRL", "MXN", "ZAR", "NZD", "HKD", "SGD", "CZK", "HUF", "KRW",
+      "AED", "Rs",  "Rs.", "kr",  "kr.", "Fr.", "Rp",  "zł",  "Kč"};
+  const auto ends_text = [&](std::string_view sign) {
+    return text.ends_with(sign) && text.size() <= sign.size() + 2;  // As in US$ and R$.
+  };
+  return std::ranges::any_of(kSigns, ends_text) ||
+         std::ranges::find(kCodes, text) != std::end(kCodes);
+}
+
+std::string_view SingularUnit(std::string_view unit) {
+  // The s in ms and km/s is a second.
+  const bool plural = unit.size() > 2 && std::ranges::all_of(unit, absl::ascii_isalpha);
+  return plural ? absl::StripSuffix(unit, "s") : unit;
+}
+
+std::string UnknownUnit(std::string_view text) {
+  const size_t begin = text.find_first_of("0123456789");
+  if (begin == std::string_view::npos) return "";
+  const size_t end = text.find_last_of("0123456789") + 1;
+  const NumberText number = ParseNumberText(text.substr(begin, end - begin));
+  const std::string_view before = text.substr(0, begin), after = text.substr(end);
+  const bool quantity = number.any() && (text.substr(begin, end - begin).find_first_of(".,") !=
+                                             std::string_view::npos ||
+                                         (before.empty() && after.starts_with(' ')));
+  return quantity ? std::string(Trim(before)).append(Trim(after)) : "";
+}
+
 bool ChangesScale(std::string_view unit) {
   return unit == "%" || unit == "k" || unit == "K" || unit == "M" || unit == "B" || unit == "bn";
 }
@@ -199,7 +227,7 @@ NumberText ParseNumberText(std::string_view text) {
   result.under = {ParseGrouped(parts->digits, '.', parts->negative),
                   ParseGrouped(parts->digits, ',', parts->negative)};
   const bool only_digits = std::ranges::all_of(parts->digits, IsDigit);
-  result.unit = parts->unit;
+  result.unit = SingularUnit(parts->unit);
   result.unit_touches = parts->unit_touches && only_digits;
   result.zero_padded = only_digits && parts->digits.size() > 1 && text[0] == '0';
   return result;

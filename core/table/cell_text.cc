@@ -7,6 +7,17 @@
 #include "absl/strings/strip.h"
 
 namespace hornbeam {
+namespace {
+
+// In any language they are capitals between # and ! or ?, all but the one for "not available".
+bool IsSpreadsheetError(std::string_view text) {
+  static constexpr std::string_view kNotAvailable[] = {"#N/A", "#NV", "#N/D", "#N/B", "#Н/Д"};
+  if (std::ranges::find(kNotAvailable, text) != std::end(kNotAvailable)) return true;
+  return text.size() >= 5 && text.size() <= 16 && (text.ends_with('!') || text.ends_with('?')) &&
+         std::ranges::none_of(text, [](char c) { return absl::ascii_islower(c) || c == ' '; });
+}
+
+}  // namespace
 
 std::string_view TrimSlowly(std::string_view text) {
   // No-break, narrow no-break, ideographic and zero-width spaces, and the byte order mark that
@@ -27,13 +38,12 @@ std::string_view TrimSlowly(std::string_view text) {
 
 bool IsMissingText(std::string_view text) {
   // Letter case counts: Na is sodium and Nan a name.
-  static constexpr std::string_view kSpellings[] = {
-      "NA",    "N/A",     "n/a",    "NaN",   "nan",    "NAN",     "-nan",   "null",
-      "NULL",  "Null",    "?",      "<NA>",  "NaT",    "\\N",     "#N/A",   "#DIV/0!",
-      "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"};
+  static constexpr std::string_view kSpellings[] = {"NA",  "N/A",  "n/a",  "NaN",  "nan",
+                                                    "NAN", "-nan", "null", "NULL", "Null",
+                                                    "?",   "<NA>", "NaT",  "\\N"};
   if (text.empty()) return true;
-  if (text.size() > 4 && text[0] != '#') return false;
-  return std::ranges::find(kSpellings, text) != std::end(kSpellings);
+  if (text[0] == '#') return IsSpreadsheetError(text);
+  return text.size() <= 4 && std::ranges::find(kSpellings, text) != std::end(kSpellings);
 }
 
 bool IsPlaceholder(std::string_view text) {

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace hornbeam {
@@ -66,7 +67,7 @@ struct Readings {
 };
 
 struct NumberText : Readings<Number> {
-  // A currency or unit before or after the digits.
+  // A currency or unit before or after the digits, in the singular.
   std::string_view unit;
   // The unit is letters that touch a whole number, as in codes like 4G and 7a.
   bool unit_touches = false;
@@ -98,10 +99,22 @@ bool ParsePlainNumber(std::string_view text, Number& number);
 // A number as a person or a spreadsheet writes it.
 NumberText ParseNumberText(std::string_view text);
 
+// Such as $, € and CHF.
+bool IsCurrency(std::string_view text);
+// "month" for "months", so that 1 month and 2 months are in one unit.
+std::string_view SingularUnit(std::string_view unit);
+// For text that ParseNumberText does not read: the words around a quantity, as in RM 12.50 and
+// 12 miles per hour. Empty if it holds none, as Room 12 does not.
+std::string UnknownUnit(std::string_view text);
 // Such as % and k: a number with it cannot be compared with a bare one.
 bool ChangesScale(std::string_view unit);
 
-// A date, with or without a time and an offset from UTC. A time with no offset is taken as UTC.
+// A month or a date, with or without a time and its zone. A time with no zone is taken as UTC.
 Readings<Instant> ParseDateText(std::string_view text);
+
+// For text that ParseDateText does not read: whether a person might take it for a date, as with
+// Jan-24 and 3. März 2024, and whether it has the shape of 2024-01 or 01/2024.
+bool LooksLikeDate(std::string_view text);
+bool LooksLikeMonth(std::string_view text);
 
 }  // namespace hornbeam

@@ -13,25 +13,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little,
               "blocks are copied as they lie in memory");
 
-// Calls `visit` with a zero of the stored type. Requires a known storage.
-template <typename Visit>
-auto WithType(v1::Storage storage, Visit visit) {
-  switch (storage) {
-    case v1::STORAGE_UINT8:
-      return visit(uint8_t{});
-    case v1::STORAGE_INT16:
-      return visit(int16_t{});
-    case v1::STORAGE_INT32:
-      return visit(int32_t{});
-    case v1::STORAGE_INT64:
-      return visit(int64_t{});
-    case v1::STORAGE_FLOAT:
-      return visit(float{});
-    default:
-      return visit(double{});
-  }
-}
-
 template <typename T>
 std::string_view Bytes(std::span<const T> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
@@ -43,11 +24,6 @@ std::span<const T> Values(std::string_view bytes) {
 }
 
 }  // namespace
-
-v1::Storage StorageOf(const Column& column) {
-  return column.Visit(
-      [](auto values) { return static_cast<v1::Storage>(Column::Values(values).index() + 1); });
-}
 
 size_t StorageBytes(v1::Storage storage) {
   if (storage < v1::STORAGE_UINT8 || storage > v1::STORAGE_DOUBLE) return 0;

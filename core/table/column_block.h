@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/table/column_storage.h"
 #include "core/table/table.h"
 #include "hornbeam/v1/column_block.pb.h"
 
@@ -16,7 +17,6 @@ namespace hornbeam {
 
 inline constexpr int64_t kBlockRows = 65'536;
 
-v1::Storage StorageOf(const Column& column);
 // 0 for a storage that is not known.
 size_t StorageBytes(v1::Storage storage);
 std::string_view ValueBytes(const Column& column);

@@ -82,6 +82,10 @@ absl::Status DescribeNumbers(const ColumnSurvey& survey, const ColumnQuestion& q
   if (survey.numbers == 0 && survey.booleans < survey.present()) {
     return BadInput("it holds no numbers", NameStrays(survey));
   }
+  if (survey.dotted_month && question.declared != Declared::kNumeric) {
+    return BadInput(survey.dotted_month->Describe(),
+                    " could be a month; write months as 2024-01, or name the column in --numeric");
+  }
   const int64_t codes =
       question.declared == Declared::kNumeric && survey.units.size() == 1 ? 0 : CountCodes(survey);
   if (codes == 0 && survey.units.size() > 1) {
@@ -109,6 +113,9 @@ absl::Status DescribeNumbers(const ColumnSurvey& survey, const ColumnQuestion& q
       Note(meaning, ": ", marks.ambiguous->Describe(), " is read as ",
            FormatNumber(number.under[*meaning.convention]->value),
            "; pass --decimal if that is wrong");
+    } else if (!question.header.decimal_hint) {
+      Note(meaning, ": the point in ", marks.ambiguous->Describe(),
+           " is read as a decimal point; if it separates thousands, pass --decimal comma");
     }
   }
   if (survey.overlong)
@@ -146,9 +153,18 @@ void DescribeCategories(const ColumnSurvey& survey, ColumnMeaning& meaning) {
     Note(meaning, " has ", survey.totals_label->Describe(),
          "; if such rows add up others, delete them");
   }
-  if (survey.units.size() == 1 && survey.numbers == survey.present() && !survey.has_bare_number) {
+  if (survey.words_like_dates >= 3 &&
+      5 * survey.words_like_dates >= 4 * survey.distinct_words.size()) {
+    Note(meaning, " is read as text, though it looks like dates", NameStrays(survey),
+         "; to have them ordered, write them as 2024-01-31, and any time zone as +05:30");
+  } else if (survey.units.size() == 1 && survey.numbers == survey.present() &&
+             !survey.has_bare_number) {
     Note(meaning, " is read as text, though ", survey.units.begin()->second.example.Describe(),
          " could be a number with a unit; name it in --numeric if it holds quantities");
+  } else if (survey.distinct_words.size() > kManyNumbers / 2 && survey.unknown_units.size() == 1 &&
+             !survey.unknown_units.contains("")) {
+    Note(meaning, " is read as text", NameStrays(survey), "; if it holds quantities, remove ",
+         Quoted(*survey.unknown_units.begin()), " from its cells");
   } else if (others == 0 && survey.zero_padded) {
     Note(meaning, " is read as text, as ", survey.zero_padded->Describe(),
          " has a leading zero; name it in --numeric if it holds quantities");
@@ -160,8 +176,19 @@ void DescribeCategories(const ColumnSurvey& survey, ColumnMeaning& meaning) {
 
 // NA is Namibia among country codes, and North America among continents and sales regions.
 bool IsNaAPlace(const absl::flat_hash_set<std::string>& others) {
+  // ISO 3166-1, then UK, Kosovo and the continents.
+  static constexpr std::string_view kCodes =
+      "AD AE AF AG AI AL AM AO AQ AR AS AT AU AW AX AZ BA BB BD BE BF BG BH BI BJ BL BM BN BO BQ "
+      "BR BS BT BV BW BY BZ CA CC CD CF CG CH CI CK CL CM CN CO CR CU CV CW CX CY CZ DE DJ DK DM "
+      "DO DZ EC EE EG EH ER ES ET FI FJ FK FM FO FR GA GB GD GE GF GG GH GI GL GM GN GP GQ GR GS "
+      "GT GU GW GY HK HM HN HR HT HU ID IE IL IM IN IO IQ IR IS IT JE JM JO JP KE KG KH KI KM KN "
+      "KP KR KW KY KZ LA LB LC LI LK LR LS LT LU LV LY MA MC MD ME MF MG MH MK ML MM MN MO MP MQ "
+      "MR MS MT MU MV MW MX MY MZ NA NC NE NF NG NI NL NO NP NR NU NZ OM PA PE PF PG PH PK PL PM "
+      "PN PR PS PT PW PY QA RE RO RS RU RW SA SB SC SD SE SG SH SI SJ SK SL SM SN SO SR SS ST SV "
+      "SX SY SZ TC TD TF TG TH TJ TK TL TM TN TO TR TT TV TW TZ UA UG UM US UY UZ VA VC VE VG VI "
+      "VN VU WF WS YE YT ZA ZM ZW UK XK AN EU OC ";
   const auto is_code = [](const std::string& text) {
-    return text.size() == 2 && absl::ascii_isupper(text[0]) && absl::ascii_isupper(text[1]);
+    return text.size() == 2 && absl::StrContains(kCodes, text + " ");
   };
   if (others.contains("EMEA") || others.contains("APAC") || others.contains("LATAM")) return true;
   // A few others, such as "unknown", leave them codes.
@@ -216,6 +243,7 @@ v1::ColumnType ChooseType(const ColumnSurvey& survey, Declared declared) {
   if (declared == Declared::kCategorical) return v1::COLUMN_TYPE_CATEGORY;
   const bool forced = declared == Declared::kNumeric;
   if (survey.dates > survey.numbers) {
+    if (survey.has_word_like_month && !forced) return v1::COLUMN_TYPE_CATEGORY;
     const int64_t others = survey.present() - survey.dates - survey.placeholders;
     const bool few_kinds = survey.distinct_words.size() <= kFewKinds;
     return forced || others * (few_kinds ? 4 : 50) <= survey.dates ? v1::COLUMN_TYPE_TIMESTAMP

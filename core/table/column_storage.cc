@@ -11,16 +11,6 @@ namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-// In the order of Column::Values.
-enum Storage { kUint8, kInt16, kInt32, kInt64, kFloat, kDouble };
-
-template <typename T>
-constexpr Storage kStorageOf = static_cast<Storage>(Column::Values(std::span<const T>()).index());
-
-Storage StorageOf(const Column& column) {
-  return column.Visit([]<typename T>(std::span<const T>) { return kStorageOf<T>; });
-}
-
 template <typename To, typename From>
 void Copy(std::span<const From> values, std::span<const uint8_t> missing, To* __restrict out) {
   constexpr bool kToInteger = std::is_floating_point_v<From> && std::is_integral_v<To>;
@@ -70,28 +60,16 @@ Column JoinAs(std::span<const Column> parts) {
   return {std::span<const To>(owner->values.get(), rows), owner->mask, owner};
 }
 
-Column JoinAs(Storage storage, std::span<const Column> parts) {
+Column JoinAs(v1::Storage storage, std::span<const Column> parts) {
   if (parts.size() == 1 && StorageOf(parts[0]) == storage) return parts[0];
-  switch (storage) {
-    case kUint8:
-      return JoinAs<uint8_t>(parts);
-    case kInt16:
-      return JoinAs<int16_t>(parts);
-    case kInt32:
-      return JoinAs<int32_t>(parts);
-    case kInt64:
-      return JoinAs<int64_t>(parts);
-    case kFloat:
-      return JoinAs<float>(parts);
-    default:
-      return JoinAs<double>(parts);
-  }
+  return WithType(storage, [&](auto zero) { return JoinAs<decltype(zero)>(parts); });
 }
 
-Storage StorageForRange(int64_t low, int64_t high) {
-  if (low >= 0 && std::in_range<uint8_t>(high)) return kUint8;
-  if (std::in_range<int16_t>(low) && std::in_range<int16_t>(high)) return kInt16;
-  return std::in_range<int32_t>(low) && std::in_range<int32_t>(high) ? kInt32 : kInt64;
+v1::Storage StorageForRange(int64_t low, int64_t high) {
+  if (low >= 0 && std::in_range<uint8_t>(high)) return v1::STORAGE_UINT8;
+  if (std::in_range<int16_t>(low) && std::in_range<int16_t>(high)) return v1::STORAGE_INT16;
+  return std::in_range<int32_t>(low) && std::in_range<int32_t>(high) ? v1::STORAGE_INT32
+                                                                     : v1::STORAGE_INT64;
 }
 
 template <typename T>
@@ -101,13 +79,14 @@ bool FitsFloat(std::span<const T> values) {
 }
 
 template <typename T>
-Storage NarrowestStorage(std::span<const T> values) {
-  if constexpr (std::is_same_v<T, uint8_t>) return kUint8;
+v1::Storage NarrowestStorage(std::span<const T> values) {
+  if constexpr (std::is_same_v<T, uint8_t>) return v1::STORAGE_UINT8;
   T low = 0, high = 0;
   for (const T value : values) {
     if constexpr (std::is_floating_point_v<T>) {
       if (std::isnan(value)) continue;
-      if (!Number::Real(value).whole) return FitsFloat(values) ? kFloat : kDouble;
+      if (!Number::Real(value).whole)
+        return FitsFloat(values) ? v1::STORAGE_FLOAT : v1::STORAGE_DOUBLE;
     }
     low = value < low ? value : low;
     high = value > high ? value : high;
@@ -117,7 +96,13 @@ Storage NarrowestStorage(std::span<const T> values) {
 
 }  // namespace
 
-bool HasFloatingStorage(const Column& column) { return StorageOf(column) >= kFloat; }
+// v1::Storage counts from 1 in the order of Column::Values, the narrowest first.
+v1::Storage StorageOf(const Column& column) {
+  return column.Visit(
+      [](auto values) { return static_cast<v1::Storage>(Column::Values(values).index() + 1); });
+}
+
+bool HasFloatingStorage(const Column& column) { return StorageOf(column) >= v1::STORAGE_FLOAT; }
 
 int64_t CountMissing(const Column& column) {
   return column.Visit([&]<typename T>(std::span<const T> values) -> int64_t {
@@ -134,12 +119,14 @@ Column Narrow(const Column& column) {
 }
 
 Column Concatenate(std::span<const Column> parts) {
-  Storage storage = kUint8;
+  v1::Storage storage = v1::STORAGE_UINT8;
   for (const Column& part : parts) storage = std::max(storage, StorageOf(part));
   const auto fits_float = [](const Column& part) {
-    return StorageOf(part) == kFloat || part.Visit([](auto values) { return FitsFloat(values); });
+    return StorageOf(part) == v1::STORAGE_FLOAT ||
+           part.Visit([](auto values) { return FitsFloat(values); });
   };
-  if (storage == kFloat && !std::ranges::all_of(parts, fits_float)) storage = kDouble;
+  if (storage == v1::STORAGE_FLOAT && !std::ranges::all_of(parts, fits_float))
+    storage = v1::STORAGE_DOUBLE;
   return JoinAs(storage, parts);
 }
 

@@ -8,8 +8,30 @@
 
 #include "core/table/cell_text.h"
 #include "core/table/column.h"
+#include "hornbeam/v1/column_block.pb.h"
 
 namespace hornbeam {
+
+v1::Storage StorageOf(const Column& column);
+
+// Calls `visit` with a zero of the stored type. Requires a known storage.
+template <typename Visit>
+auto WithType(v1::Storage storage, Visit visit) {
+  switch (storage) {
+    case v1::STORAGE_UINT8:
+      return visit(uint8_t{});
+    case v1::STORAGE_INT16:
+      return visit(int16_t{});
+    case v1::STORAGE_INT32:
+      return visit(int32_t{});
+    case v1::STORAGE_INT64:
+      return visit(int64_t{});
+    case v1::STORAGE_FLOAT:
+      return visit(float{});
+    default:
+      return visit(double{});
+  }
+}
 
 bool HasFloatingStorage(const Column& column);
 int64_t CountMissing(const Column& column);

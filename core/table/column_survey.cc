@@ -100,7 +100,11 @@ void ColumnSurvey::AddText(std::string_view text, int64_t cells, Example example
   if (IsPlaceholder(text)) placeholders += cells;
   if (ParseBoolean(text)) booleans += cells;
   const bool is_new = distinct_words.size() < kCountLimit && distinct_words.emplace(text).second;
-  if (is_new && first_words.size() < kExamples) first_words.push_back(example());
+  if (!is_new) return;
+  unknown_units.insert(UnknownUnit(text));
+  words_like_dates += LooksLikeDate(text);
+  has_word_like_month |= LooksLikeMonth(text);
+  if (first_words.size() < kExamples) first_words.push_back(example());
 }
 
 void ColumnSurvey::AddNumberText(std::string_view text, const NumberText& number, int64_t cells,
@@ -112,12 +116,21 @@ void ColumnSurvey::AddNumberText(std::string_view text, const NumberText& number
   has_large_integer |= value.whole && IsLarge(value.integer);
   if (number.zero_padded && !zero_padded) zero_padded = example();
   if (number.zero_padded) zero_padded_cells += cells;
+  if (!dotted_month && text.size() == 7 && text[0] == '0' && text[2] == '.' &&
+      ParseDateText(absl::StrCat(text.substr(0, 2), "/", text.substr(3))).any())
+    dotted_month = example();
   if (!value.whole && !overlong && IsDigitsOnly(text)) overlong = example();
 
   Weigh(number, example, decimal_mark);
   if (number.ambiguous() && absl::StrContains(text, ',') &&
       !absl::StrContains(decimal_mark.ambiguous->text, ',')) {
     decimal_mark.ambiguous = example();
+  }
+  if (const size_t mark = text.find_first_of(".,"); mark == std::string_view::npos) {
+    largest_unmarked_ = std::max(largest_unmarked_, std::abs(value.value));
+  } else if (number.ambiguous() && text[mark] == '.') {
+    open_points_ += cells;
+    has_padded_open_point_ |= text[text.find_last_of("0123456789")] == '0';
   }
   has_bare_number |= number.unit.empty() && value.value != 0;
   if (number.unit.empty()) return;
@@ -130,6 +143,12 @@ void ColumnSurvey::AddNumberText(std::string_view text, const NumberText& number
   unit->second.touches &= number.unit_touches;
 }
 
+bool ColumnSurvey::PointsLookLikeGroups() const {
+  constexpr int64_t kManyCells = 10;
+  return largest_unmarked_ >= 100 && largest_unmarked_ < 1000 &&
+         (has_padded_open_point_ || open_points_ >= kManyCells);
+}
+
 absl::StatusOr<std::optional<Convention>> ColumnSurvey::DecimalMark(
     const ReadOptions& options, const SourceHeader& header) const {
   if (const std::optional<Convention> declared = DeclaredDecimalMark(options)) return declared;
@@ -138,12 +157,13 @@ absl::StatusOr<std::optional<Convention>> ColumnSurvey::DecimalMark(
   if (proven || !decimal_mark.ambiguous) return proven;
   if (header.decimal_hint) return header.decimal_hint;
   const std::string& text = decimal_mark.ambiguous->text;
+  const bool has_comma = absl::StrContains(text, ',');
   // Dollars and pounds are not written with three decimals after a comma.
-  if (!absl::StrContains(text, ',') || text.starts_with('$') || text.starts_with("£"))
+  if (has_comma ? text.starts_with('$') || text.starts_with("£") : !PointsLookLikeGroups())
     return kDecimalPoint;
   return BadInput(decimal_mark.ambiguous->Describe(),
-                  " could have a thousands separator or a decimal comma; pass --decimal point or "
-                  "--decimal comma");
+                  " could have a thousands separator or a decimal ", has_comma ? "comma" : "point",
+                  "; pass --decimal point or --decimal comma");
 }
 
 absl::StatusOr<std::optional<Convention>> ColumnSurvey::DayMonthOrder(

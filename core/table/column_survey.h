@@ -65,6 +65,8 @@ class ColumnSurvey {
   bool has_large_integer = false;
   std::optional<CellExample> zero_padded;
   int64_t zero_padded_cells = 0;
+  // Such as 01.2024, whose leading zero makes it more likely a month.
+  std::optional<CellExample> dotted_month;
   // Digits only, and too many for 64 bits.
   std::optional<CellExample> overlong;
   ConventionEvidence decimal_mark;
@@ -89,6 +91,12 @@ class ColumnSurvey {
   int64_t totals_labels = 0;
   int64_t placeholders = 0;
   int64_t booleans = 0;
+  // How many of `distinct_words` look like dates in a spelling that is not read.
+  size_t words_like_dates = 0;
+  // The UnknownUnit of each of `distinct_words`.
+  absl::flat_hash_set<std::string> unknown_units;
+  // Such as 2012-13, which shows that 2011-12 is a season or a code and not a month.
+  bool has_word_like_month = false;
 
  private:
   using Example = absl::FunctionRef<CellExample()>;
@@ -98,9 +106,15 @@ class ColumnSurvey {
   void AddText(std::string_view text, int64_t cells, Example example);
   void AddNumberText(std::string_view text, const NumberText& number, int64_t cells,
                      Example example);
+  // 950 beside 1.200 is not how any program writes decimals.
+  bool PointsLookLikeGroups() const;
 
   const MissingSpellings* missing_;
   bool count_typed_;
+  // Of the cells read as text: the largest with no mark, and those such as 1.234 and 1.200.
+  double largest_unmarked_ = 0;
+  int64_t open_points_ = 0;
+  bool has_padded_open_point_ = false;
 };
 
 // What --decimal and --date-order say.

@@ -12,6 +12,7 @@
 #include "arrow/io/interfaces.h"
 #include "arrow/util/utf8.h"
 #include "core/table/arrow_support.h"
+#include "core/table/column_survey.h"
 #include "core/table/csv_rows.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
@@ -71,9 +72,9 @@ class CsvBlock final : public Block {
       }
       cells.resize(kept);
     }
-    const bool doubt_points =
-        file_.options.decimal_mark == ',' || file_.layout.header.decimal_hint == kDecimalComma;
-    return PieceFromText(cells, request.form, doubt_points);
+    const std::optional<Convention> declared = DeclaredDecimalMark(file_.options);
+    return PieceFromText(cells, request.form,
+                         PointsUnder(declared ? declared : file_.layout.header.decimal_hint));
   }
 
  private:

@@ -164,8 +164,10 @@ class CsvCursor final : public BlockCursor {
       return file_.ErrorAt(offset + whole, "a quote opens in this row and is never closed");
     const std::shared_ptr<arrow::Buffer> text = Take(whole);
     std::string_view rows(*text);
-    if (!file_.options.header)
-      rows = WithoutFooter(rows, offset == file_.layout.data_begin, file_.layout);
+    if (!file_.options.header) {
+      HB_ASSIGN_OR_RETURN(rows,
+                          WithoutFooter(rows, offset == file_.layout.data_begin, file_.layout));
+    }
     // Blank lines that end the file are not rows, even in a file of one column.
     const size_t last = rows.find_last_not_of(" \r\n");
     const size_t size =

@@ -9,14 +9,17 @@
 #include "core/table/csv_layout.h"
 #include "core/table/csv_rows.h"
 #include "core/table/value_format.h"
+#include "core/util/status.h"
 
 namespace hornbeam {
 namespace {
 
 constexpr int kMaxFooterRows = 20;
-// Sums are checked in a file of up to this size, where one false row would count the most.
-constexpr size_t kMaxBytesSummed = 1 << 17;
 constexpr size_t kFewestRowsSummed = 8;
+// A last row is first compared with this many above it, which clears nearly every file.
+constexpr size_t kNearRows = 64;
+// Where sums cannot be checked, a number this many times the largest of those rows may be one.
+constexpr double kDwarfs = 20;
 
 struct LastRow {
   CsvRow row;
@@ -41,20 +44,24 @@ std::optional<LastRow> FindLastRow(std::string_view text, char delimiter) {
   return LastRow{std::move(rows[0]), Trim(line), before, FirstLineSize(gap) < gap.size()};
 }
 
-bool IsTotalsLabel(std::string_view cell) {
-  static constexpr std::string_view kLabels[] = {
-      "total",  "totals", "grand total", "subtotal", "sum",   "summe", "gesamt",
-      "totale", "totaal", "合计",        "合計",     "итого", "Итого", "total general"};
+bool IsOneOf(std::string_view cell, std::initializer_list<std::string_view> labels) {
   const std::string label = absl::AsciiStrToLower(Trim(absl::StripSuffix(cell, ":")));
-  return std::ranges::find(kLabels, label) != std::end(kLabels);
+  return std::ranges::find(labels, label) != labels.end();
+}
+
+bool IsTotalsLabel(std::string_view cell) {
+  return IsOneOf(cell, {"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt",
+                        "gesamtergebnis", "totale", "totaal", "合计", "合計", "итого", "Итого",
+                        "total general", "total général"});
+}
+
+bool IsAverageLabel(std::string_view cell) {
+  return IsOneOf(cell, {"average", "averages", "avg", "mean", "mittelwert", "moyenne"});
 }
 
 // The other figures that spreadsheets put beside a total.
 bool IsSummaryLabel(std::string_view cell) {
-  static constexpr std::string_view kLabels[] = {"average", "count",  "max",
-                                                 "mean",    "median", "min"};
-  const std::string label = absl::AsciiStrToLower(Trim(absl::StripSuffix(cell, ":")));
-  return std::ranges::find(kLabels, label) != std::end(kLabels);
+  return IsAverageLabel(cell) || IsOneOf(cell, {"count", "max", "median", "min"});
 }
 
 bool HasCell(std::string_view rows, std::string_view cell, char delimiter) {
@@ -69,51 +76,123 @@ bool HasCell(std::string_view rows, std::string_view cell, char delimiter) {
   return false;
 }
 
-// One label that neither a row above nor the model uses, and numbers.
-bool IsLabelled(const LastRow& last, const CsvLayout& layout, bool (*is_label)(std::string_view)) {
-  int labels = 0, numbers = 0;
+// Numbers and this many labels, which neither a row above nor the model uses.
+bool HasLabels(const LastRow& last, const CsvLayout& layout, int labels,
+               bool (*is_label)(std::string_view)) {
+  int numbers = 0;
   for (const std::string& cell : last.row.cells) {
     if (IsMissingText(cell) || IsPlaceholder(cell)) continue;
     if (ParseNumberText(cell).any()) {
       ++numbers;
-    } else if (is_label(cell) && !HasCell(last.before, cell, layout.delimiter) &&
-               !IsKnownCategory(layout.known, cell)) {
-      ++labels;
-    } else {
+    } else if (--labels < 0 || !is_label(cell) || HasCell(last.before, cell, layout.delimiter) ||
+               IsKnownCategory(layout.known, cell)) {
       return false;
     }
   }
-  return labels == 1 && numbers > 0;
+  return labels == 0 && numbers > 0;
 }
 
-// Two or more numbers, each the sum of those above it and larger than any of them.
-bool SumsRowsAbove(const LastRow& last, const CsvLayout& layout) {
+// A number in the last row, and what its column holds above it.
+struct Figure {
+  bool Exceeds(double times) const { return largest > 0 && std::abs(value) > times * largest; }
+  // The cells of a sheet are rounded as they are shown, and its sums are not.
+  bool IsSum() const { return std::abs(sum - value) <= (rounded ? 1e-3 : 1e-9) * sum_of_sizes; }
+  bool IsMean() const { return count > 0 && std::abs(sum / count - value) <= last_digit * 0.51; }
+
+  double value = 0;
+  // The worth of a 1 in its last place.
+  double last_digit = 1;
+  double sum = 0;
+  double sum_of_sizes = 0;
+  double largest = 0;
+  int count = 0;
+  int not_zero = 0;
+  bool rounded = false;
+};
+
+// The last row's numbers beside `above`, which is some of the text before it.
+std::vector<Figure> Compare(const LastRow& last, std::string_view above, const CsvLayout& layout) {
   const Convention mark = layout.header.decimal_hint.value_or(kDecimalPoint);
-  const auto number_in = [&](const CsvRow& row, size_t column) -> std::optional<Number> {
-    return column < row.cells.size() ? ParseNumberText(row.cells[column]).under[mark]
-                                     : std::nullopt;
-  };
-  // Nearly every file is told apart by its first rows.
-  const auto exceeds = [&](const std::vector<CsvRow>& rows, size_t column, double total) {
-    return std::ranges::all_of(rows, [&](const CsvRow& row) {
-      return number_in(row, column).value_or(Number()).value < total;
-    });
-  };
-  const std::vector<CsvRow> first = SplitCsvRows(last.before, layout.delimiter, kFewestRowsSummed);
-  std::vector<std::pair<size_t, double>> totals;
+  const std::vector<CsvRow> rows = SplitCsvRows(above, layout.delimiter, above.size());
+  std::vector<Figure> figures;
   for (size_t column = 0; column < last.row.cells.size(); ++column) {
-    const std::optional<Number> total = number_in(last.row, column);
-    if (!total) continue;
-    if (!exceeds(first, column, total->value)) return false;
-    totals.emplace_back(column, total->value);
+    const std::string& cell = last.row.cells[column];
+    const std::optional<Number> own = ParseNumberText(cell).under[mark];
+    if (!own) continue;
+    Figure& figure = figures.emplace_back(own->value);
+    if (const size_t at = cell.rfind(mark == kDecimalPoint ? '.' : ','); at != std::string::npos) {
+      const auto decimals = std::ranges::count_if(cell.substr(at), absl::ascii_isdigit);
+      figure.last_digit = std::max(std::pow(0.1, decimals), 1e-9 * std::abs(own->value));
+    }
+    for (const CsvRow& row : rows) {
+      const std::optional<Number> number = ParseNumberText(row.cell(column)).under[mark];
+      if (!number) continue;
+      figure.sum += number->value;
+      figure.sum_of_sizes += std::abs(number->value);
+      figure.largest = std::max(figure.largest, std::abs(number->value));
+      ++figure.count;
+      figure.not_zero += number->value != 0;
+      figure.rounded |= !number->whole;
+    }
   }
-  if (first.size() < kFewestRowsSummed || totals.size() < 2) return false;
-  const std::vector<CsvRow> all = SplitCsvRows(last.before, layout.delimiter, last.before.size());
-  return std::ranges::all_of(totals, [&](const std::pair<size_t, double>& total) {
-    double sum = 0;
-    for (const CsvRow& row : all) sum += number_in(row, total.first).value_or(Number()).value;
-    return std::abs(sum - total.second) <= 1e-9 * total.second;
-  });
+  return figures;
+}
+
+// How many of the last row's numbers are `times` any in the rows just above, or merely larger in a
+// short table. 0 unless half of them are.
+size_t CountLarge(const LastRow& last, double times, const CsvLayout& layout) {
+  size_t begin = last.before.size();
+  for (size_t i = 0; i <= kNearRows && begin > 0; ++i) {
+    const size_t end = last.before.find_last_not_of("\r\n", begin - 1);
+    begin = end == std::string_view::npos ? 0 : last.before.find_last_of("\r\n", end) + 1;
+  }
+  const std::vector<Figure> figures = Compare(last, last.before.substr(begin), layout);
+  const size_t large = std::ranges::count_if(
+      figures, [&](const Figure& figure) { return figure.Exceeds(begin > 0 ? times : 1); });
+  return 2 * large >= figures.size() ? large : 0;
+}
+
+// Each number is the sum of those above it, in too many rows for that to be chance.
+bool SumsRowsAbove(const LastRow& last, const CsvLayout& layout) {
+  const auto is_known = [&](const std::string& cell) {
+    return !ParseNumberText(cell).any() && IsKnownCategory(layout.known, cell);
+  };
+  if (CountLarge(last, 2, layout) == 0 || std::ranges::any_of(last.row.cells, is_known))
+    return false;
+  const std::vector<Figure> figures = Compare(last, last.before, layout);
+  size_t terms = 0;
+  for (const Figure& figure : figures) terms += figure.not_zero > 1 ? figure.not_zero : 0;
+  // Small whole numbers often add up, so a short table also needs a blank cell to show for it.
+  const bool enough = figures[0].count >= kFewestRowsSummed
+                          ? terms >= kFewestRowsSummed
+                          : terms >= 3 && last.row.filled() < last.row.cells.size();
+  return enough && std::ranges::all_of(figures, &Figure::IsSum);
+}
+
+// For a file whose rows are not all at hand: huge numbers, with at most a new word beside them.
+bool MaySumRowsAbove(const LastRow& last, const CsvLayout& layout) {
+  const auto is_word = [](std::string_view cell) { return !ParseDateText(cell).any(); };
+  if (!HasLabels(last, layout, 0, is_word) && !HasLabels(last, layout, 1, is_word)) return false;
+  const bool alone = last.row.filled() == 1 && last.row.cells.size() > 1;
+  return CountLarge(last, kDwarfs, layout) >= (alone ? 1 : 2);
+}
+
+// Average is a category too, so its figures are checked where the rows are few.
+bool AveragesRowsAbove(const LastRow& last, bool is_all_rows, const CsvLayout& layout) {
+  return HasLabels(last, layout, 1, IsAverageLabel) &&
+         (!is_all_rows || std::ranges::all_of(Compare(last, last.before, layout), &Figure::IsMean));
+}
+
+// What a database shell or a chat prints under a table: "(60 rows)", a rule or a code fence.
+bool ClosesListing(const LastRow& last, size_t width) {
+  if (last.row.filled() != 1 || (last.row.cells.size() == width && width > 1)) return false;
+  const std::string_view text = absl::StripPrefix(last.row.cells[0], "(");
+  const size_t digits = std::ranges::find_if_not(text, absl::ascii_isdigit) - text.begin();
+  const bool bracketed = text.size() < last.row.cells[0].size();
+  const bool says_rows = text.substr(digits).starts_with(" row");
+  // In a table of one column, either sign alone could be a cell.
+  const bool counts_rows = digits > 0 && bracketed + says_rows >= (width > 1 ? 1 : 2);
+  return counts_rows || last.row.IsRule() || text == "```";
 }
 
 // A sentence alone in its row, set apart from the data or marked as a remark.
@@ -132,24 +211,31 @@ bool LooksLikeTotalsLabel(std::string_view cell) {
   return absl::EndsWithIgnoreCase(cell, " total") || (cell.size() < 16 && IsTotalsLabel(cell));
 }
 
-std::string_view WithoutFooter(std::string_view tail, bool is_all_rows, CsvLayout& layout) {
+absl::StatusOr<std::string_view> WithoutFooter(std::string_view tail, bool is_all_rows,
+                                               CsvLayout& layout) {
   const size_t width = layout.header.columns.size();
-  // A row of averages, or a note padded to the full width, counts only under a certain footer row.
+  // A row of maxima, or a note padded to the full width, counts only under a certain footer row.
   std::string_view rest = tail;
   std::vector<std::string> doubtful;
   for (int i = 0; i < kMaxFooterRows; ++i) {
     const std::optional<LastRow> last = FindLastRow(rest, layout.delimiter);
-    if (!last || Trim(last->before).empty()) break;
-    const bool is_totals =
-        IsLabelled(*last, layout, IsTotalsLabel) ||
-        (is_all_rows && rest.size() <= kMaxBytesSummed && SumsRowsAbove(*last, layout));
-    const bool is_note = IsNote(*last, width, true);
-    if (!is_totals && !is_note && !IsLabelled(*last, layout, IsSummaryLabel)) break;
+    if (!last) break;
+    const bool closes = ClosesListing(*last, width);
+    if (!closes && Trim(last->before).empty()) break;
+    const bool is_note = closes || IsNote(*last, width, true);
+    const bool is_totals = !is_note && (HasLabels(*last, layout, 1, IsTotalsLabel) ||
+                                        AveragesRowsAbove(*last, is_all_rows, layout) ||
+                                        (is_all_rows && SumsRowsAbove(*last, layout)));
+    if (!is_totals && !is_note && !HasLabels(*last, layout, 1, IsSummaryLabel)) {
+      if (is_all_rows || !MaySumRowsAbove(*last, layout)) break;
+      return BadInput("the last row, ", Quoted(last->line),
+                      ", looks like totals; delete it, or pass --header if it is data");
+    }
     doubtful.push_back(absl::StrCat("passed over ", Quoted(last->line), " at the end as ",
                                     is_note ? "a note" : "totals",
                                     "; pass --header if it is data"));
     rest = last->before;
-    if (!is_totals && !IsNote(*last, width, last->follows_blank_row)) continue;
+    if (!is_totals && !closes && !IsNote(*last, width, last->follows_blank_row)) continue;
     layout.notices.insert(layout.notices.end(), doubtful.begin(), doubtful.end());
     doubtful.clear();
     tail = rest;

@@ -28,7 +28,9 @@ absl::StatusOr<CsvLayout> DetectCsvLayout(std::string_view head, const SourceOpt
 bool LooksLikeTotalsLabel(std::string_view cell);
 
 // `tail`, whole rows that end the file, without any totals row or notes at its end. With
-// `is_all_rows`, a totals row needs no label, as its sums can be checked.
-std::string_view WithoutFooter(std::string_view tail, bool is_all_rows, CsvLayout& layout);
+// `is_all_rows`, a totals row needs no label, as its sums can be checked. Otherwise one that
+// only looks like sums is refused.
+absl::StatusOr<std::string_view> WithoutFooter(std::string_view tail, bool is_all_rows,
+                                               CsvLayout& layout);
 
 }  // namespace hornbeam

@@ -1,6 +1,7 @@
 #include "core/table/csv_rows.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "absl/strings/match.h"
@@ -32,6 +33,41 @@ std::optional<CsvRow> ParseRow(std::string_view text, char delimiter) {
 }  // namespace
 
 size_t CsvRow::filled() const { return cells.size() - std::ranges::count(cells, ""); }
+
+bool CsvRow::IsRule() const {
+  const bool framed = cells.front().empty() && cells.back().empty();
+  bool drawn = false;
+  for (const std::string& text : cells) {
+    if (text.find_first_not_of("-+: ") != std::string::npos) return false;
+    // Up to three dashes may stand for no value.
+    drawn |= absl::StrContains(text, framed ? "---" : "----") || absl::StrContains(text, "-+-");
+  }
+  return drawn;
+}
+
+std::pair<size_t, size_t> CommonWidth(CsvRows rows) {
+  std::map<size_t, size_t> counts;
+  for (const CsvRow& row : rows) counts[row.cells.size()] += row.cells.size() > 1;
+  std::pair<size_t, size_t> best = {1, 0};
+  for (const auto& entry : counts) {
+    if (entry.second > 0 && entry.second >= best.second) best = entry;
+  }
+  return best;
+}
+
+bool IsValueText(std::string_view cell) {
+  const NumberText number = ParseNumberText(cell);
+  return (number.any() && !number.unit_touches) || ParseDateText(cell).any();
+}
+
+bool HoldsValues(CsvRows rows, size_t column) {
+  size_t values = 0, words = 0;
+  for (const CsvRow& row : rows.first(std::min<size_t>(rows.size(), 20))) {
+    const std::string_view cell = row.cell(column);
+    if (!IsMissingText(cell) && !IsPlaceholder(cell)) ++(IsValueText(cell) ? values : words);
+  }
+  return values > 4 * words;
+}
 
 std::vector<CsvRow> SplitCsvRows(std::string_view text, char delimiter, size_t max_rows) {
   std::vector<CsvRow> rows;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/table/cell_text.h"
@@ -13,6 +15,12 @@ namespace hornbeam {
 struct CsvRow {
   // How many cells are not blank.
   size_t filled() const;
+  // Blank past the row's end.
+  std::string_view cell(size_t column) const {
+    return column < cells.size() ? std::string_view(cells[column]) : "";
+  }
+  // A line such as ----+----, which database shells and Markdown draw around a table.
+  bool IsRule() const;
 
   // Trimmed.
   std::vector<std::string> cells;
@@ -21,6 +29,16 @@ struct CsvRow {
   size_t begin = 0;
   size_t end = 0;
 };
+
+using CsvRows = std::span<const CsvRow>;
+
+// The commonest width past one cell, and how many rows have it.
+std::pair<size_t, size_t> CommonWidth(CsvRows rows);
+
+// A date or a number, but not a code such as 4G.
+bool IsValueText(std::string_view cell);
+// Whether nearly all that a column holds in these rows is numbers or dates.
+bool HoldsValues(CsvRows rows, size_t column);
 
 // The first rows that are not blank. A row counts only once its line has ended.
 std::vector<CsvRow> SplitCsvRows(std::string_view text, char delimiter, size_t max_rows);

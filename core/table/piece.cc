@@ -68,14 +68,22 @@ std::optional<Column> ParseEvery(std::span<const std::string_view> cells, Parse 
   return std::move(builder).Finish();
 }
 
-std::optional<Piece> AsNumbers(std::span<const std::string_view> cells, bool doubt_points) {
-  std::optional<Column> values = ParseEvery(cells, [=](std::string_view cell, Number& number) {
+std::optional<Piece> AsNumbers(std::span<const std::string_view> cells, Points points) {
+  bool has_three_decimals = false;
+  std::optional<Column> values = ParseEvery(cells, [&](std::string_view cell, Number& number) {
     if (!ParsePlainNumber(cell, number)) return false;
+    has_three_decimals |= cell.size() > 4 && cell[cell.size() - 4] == '.';
     // Digits that overflow 64 bits stay text, so that the user can be told that they are rounded.
     const bool overflows = std::abs(number.value) >= 0x1p63 && !number.whole;
-    return !(doubt_points && absl::StrContains(cell, '.')) && !(overflows && IsDigitsOnly(cell));
+    return !(points == Points::kDoubted && absl::StrContains(cell, '.')) &&
+           !(overflows && IsDigitsOnly(cell));
   });
-  if (!values) return {};
+  const auto proves_point = [](std::string_view cell) {
+    return ParseNumberText(cell).proves(kDecimalPoint);
+  };
+  if (!values ||
+      (points == Points::kOpen && has_three_decimals && std::ranges::none_of(cells, proves_point)))
+    return {};
   return Piece{.kind = Piece::Kind::kNumbers, .values = *std::move(values)};
 }
 
@@ -147,10 +155,10 @@ size_t Piece::FirstRow(size_t code) const {
   });
 }
 
-Piece PieceFromText(std::span<const std::string_view> cells, PieceForm form, bool doubt_points) {
+Piece PieceFromText(std::span<const std::string_view> cells, PieceForm form, Points points) {
   std::optional<Piece> piece;
   if (form == PieceForm::kTypedUnlessFew) piece = AsText(cells, kFewValues);
-  if (!piece && form != PieceForm::kText) piece = AsNumbers(cells, doubt_points);
+  if (!piece && form != PieceForm::kText) piece = AsNumbers(cells, points);
   if (!piece && form != PieceForm::kText) piece = AsTimestamps(cells);
   if (!piece) piece = AsText(cells, kNoLimit);
   return *std::move(piece);

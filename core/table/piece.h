@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "core/table/cell_text.h"
 #include "core/table/column.h"
 #include "core/table/text_column.h"
 
@@ -60,8 +62,15 @@ enum class PieceForm {
   kText,
 };
 
-// `cells` are trimmed. With `doubt_points`, 1.234 may be a thousand and more, so it stays text.
-Piece PieceFromText(std::span<const std::string_view> cells, PieceForm form, bool doubt_points);
+// What is known of a file's points. Numbers stay text while 1.234 may be a thousand and more.
+enum class Points { kDecimal, kOpen, kDoubted };
+inline Points PointsUnder(std::optional<Convention> decimal_mark) {
+  if (!decimal_mark) return Points::kOpen;
+  return decimal_mark == kDecimalPoint ? Points::kDecimal : Points::kDoubted;
+}
+
+// `cells` are trimmed.
+Piece PieceFromText(std::span<const std::string_view> cells, PieceForm form, Points points);
 
 // A piece of numbers or timestamps in the form asked for.
 Piece InForm(Piece piece, PieceForm form);

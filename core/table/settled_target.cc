@@ -90,7 +90,8 @@ absl::StatusOr<ColumnMeaning> DescribeQuantities(const ColumnSurvey& survey,
   const std::string name = Quoted(settling.table.header().columns[column].name);
   if (survey.dates > survey.numbers) {
     return BadInput("column ", name,
-                    " holds dates where numbers are needed; turn them into days since some start");
+                    " holds dates where numbers are needed; turn them into days since some start",
+                    column == settling.plan.target ? ", or pass --task classification" : "");
   }
   HB_ASSIGN_OR_RETURN(ColumnMeaning meaning,
                       DecideMeaning(survey, {settling.table.header(), column, settling.options.read,

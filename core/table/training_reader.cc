@@ -43,6 +43,10 @@ class TrainingReader {
 
   absl::Status Read(const DataSource& data) {
     HB_RETURN_IF_ERROR(Open(data));
+    for (int column = 0; inspecting_ && column < std::ssize(columns_); ++column) {
+      if (header().columns[column].is_binary && column != plan_.target && column != plan_.weight)
+        HB_RETURN_IF_ERROR(Try(column, [&](SettledColumn&) { return CheckIsText(column); }));
+    }
     HB_RETURN_IF_ERROR(table_->Scan(FirstRequests()));
     if (table_->rows() == 0) return BadInput("it has column names but no rows");
     for (const std::optional<int> column : {plan_.target, plan_.weight}) {
@@ -97,7 +101,7 @@ class TrainingReader {
 
   absl::Status Open(const DataSource& data) {
     SourceOptions options = {.read = options_.read};
-    if (!options_.roles.target.empty()) options.expected_names = {options_.roles.target};
+    if (!options_.roles.target.empty()) options.Expect(options_.roles.target);
     if (!options_.spill_after_bytes) options.block_cells = kBlockCellsInMemory;
     HB_ASSIGN_OR_RETURN(source_, BlockSource::Open(data, std::move(options)));
     if (options_.roles.target.empty() && !inspecting_) {
@@ -110,10 +114,20 @@ class TrainingReader {
     return absl::OkStatus();
   }
 
+  // A pass of its own, so that a failure does not end the reading of the other columns.
+  absl::Status CheckIsText(int column) {
+    HB_ASSIGN_OR_RETURN(const std::unique_ptr<BlockCursor> cursor, source_->Start());
+    while (true) {
+      HB_ASSIGN_OR_RETURN(const auto wave, ReadWave(*cursor, {{{column, PieceForm::kText}}}));
+      if (wave.empty()) return absl::OkStatus();
+    }
+  }
+
   // Also lists the features. An inspection reads dropped columns as features, to report on them.
   std::vector<ColumnRequest> FirstRequests() {
     std::vector<ColumnRequest> requests;
     for (int column = 0; column < std::ssize(columns_); ++column) {
+      if (!columns_[column].failure.ok()) continue;
       const Role role = plan_.roles[column];
       const bool is_feature = role == Role::kFeature || (role == Role::kDropped && inspecting_);
       const std::string& unreadable = header().columns[column].unreadable_type;

@@ -94,8 +94,8 @@ std::string FormatValue(const v1::ColumnSpec& spec, const Column& column, size_t
 absl::StatusOr<Column> ParseValue(const v1::ColumnSpec& spec, std::string_view text) {
   text = Trim(text);
   CellFindings findings;
-  return CellEncoder(spec, {}).Encode(PieceFromText({&text, 1}, PieceForm::kText, false), {},
-                                      findings);
+  return CellEncoder(spec, {}).Encode(PieceFromText({&text, 1}, PieceForm::kText, Points::kOpen),
+                                      {}, findings);
 }
 
 std::string TerminalSafe(std::string_view text) {

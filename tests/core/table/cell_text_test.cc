@@ -95,9 +95,23 @@ TEST(DateText, AgreesWithAbseilInEverySpelling) {
     }
   }
   for (const char* text :
-       {"2023-02-29", "13/13/2024", "2024-01-011", "1.2.10", "Maybe 1 2024", "2024-01-01 25:00"}) {
+       {"2023-02-29", "13/13/2024", "2024-01-011", "1.2.10", "Maybe 1 2024", "2024-01-01 25:00",
+        "Jan 31 10:30:00", "2024-13", "2024-01-31 10:30 IST", "2024-01-31 10:30 Europe/Nowhere"}) {
     EXPECT_FALSE(ParseDateText(text).any()) << text;
   }
+}
+
+TEST(DateText, ReadsNamedZones) {
+  constexpr Instant kNoon = {1'719'835'200};  // 2024-07-01 12:00 UTC
+  for (const char* text :
+       {"2024-07-01 08:00:00 EDT", "2024-07-01 07:00:00 EST", "2024-07-01 14:00 Europe/Paris",
+        "2024-07-01T14:00+02:00[Europe/Paris]", "2024-07-01 14:00:00 +0200 CEST",
+        "Mon Jul  1 14:00:00 CEST 2024", "Mon Jul 01 12:00:00 +0000 2024",
+        "Mon Jul 01 2024 14:00:00 GMT+0200 (Central European Summer Time)",
+        "July 1, 2024 at 5:00 AM PDT", "01JUL24:12:00:00"}) {
+    EXPECT_EQ(ParseDateText(text).under[kDayFirst], kNoon) << text;
+  }
+  EXPECT_EQ(ParseDateText("2024-01-01 01:00 Europe/Paris").under, ParseDateText("2024-01").under);
 }
 
 TEST(DateText, EveryTimestampReadsBackFromItsText) {

@@ -38,6 +38,16 @@ def read(hornbeam, cells, *flags, name="x"):
         (["2024-02-29", "29 Feb 2024", "Mar 1st, 2024"], "date", 0, 2),
         (["2024-01-01 13:00", "2024-01-01T14:00+01:00", "1/1/2024 1:00 PM"], "timestamp", 0, 1),
         (["", "NA"], "empty", 2, 0),
+        (["2024-01", "2024/02", "02/2024", "2024-Mar", "2024-03-01"], "date", 0, 3),
+        ([f"20{year:02}-{year + 1:02}" for year in range(13)], "category", 0, 13),
+        (["4711-01", "4711-02"], "category", 0, 2),
+        (["1", "#WERT!", "#NV", "#¡DIV/0!", "#ИМЯ?", "2"], "number", 4, 2),
+        (["#1", "#wow!", "#FF00AA"], "category", 0, 3),
+        (["OK", "KO", "NA"], "category", 1, 2),
+        (["TX", "NY", "CA", "FL", "NA"], "category", 1, 4),
+        (["$ -", "$0.00", "$1.50"], "number", 0, 2),
+        (["1 month", "2 months", "1 months"], "number", 0, 2),
+        (["55 m2", "55.0 m2", "7 m2"], "number", 0, 2),
     ],
 )
 def test_type_and_counts(hornbeam, cells, kind, missing, distinct):

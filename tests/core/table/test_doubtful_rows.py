@@ -28,8 +28,11 @@ def test_a_last_row_that_is_only_called_average_is_data(hornbeam):
     [
         (ROWS.replace("y\n", "y\nTotal,6,61.5\n"), '"Total" in row 1'),
         (ROWS + "a Total,6,61.5\nd,4,1.5\n", '"a Total" in row 4'),
-        ("x,y\n1.200 €,hi\n950 €,lo\n2.500 €,hi\n", "--decimal comma"),
-        ("x\ty\n1.200\thi\n950\tlo\n2.500\thi\n", "--decimal comma"),
+        ("x,y\n1.200 €,hi\n2.500 €,hi\n", "--decimal comma"),
+        ("x\ty\n1.200\thi\n2.500\thi\n", "--decimal comma"),
+        ("x\n3. März 2024\n7. Mai 2024\n9. Mai 2024\n", "looks like dates"),
+        ("x\nJan-24\nFeb-24\nMar-24\n", "looks like dates"),
+        ("x\n" + "".join(f"2024-01-0{i} 10:00 IST\n" for i in "123"), "any time zone as +05:30"),
         ('n,x,y\nA,1,a\n",2,a\nB,3,b\n",4,b\nC,5,a\n', "whole rows inside 1 quoted cell"),
         ("x,y\n50kg,a\n55kg,a\n90kg,b\n100kg,b\n", "--numeric"),
         ("x,y\n23/01/05,a\n23/12/20,a\n24/01/03,b\n", "if the year comes first"),

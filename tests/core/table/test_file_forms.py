@@ -113,7 +113,7 @@ FORMS = {
     "comments": joined("# orders", "# of 2023, 2024", *LINES),
     "sep line": "sep=;\r\n" + csv_text(TABLE, delimiter=";"),
     "units row": joined(LINES[0], ",,EUR,pieces,,,", *LINES[1:]),
-    "row of dashes": joined(LINES[0], "-,-,-,-,-,-,-", *LINES[1:]),
+    "rule": joined(LINES[0], "------,---,------,-----,------,----,----", *LINES[1:]),
     "second header": joined(LINES[0], "Region,Tag,Betrag,Anzahl,Mitglied,Code,Stufe", *LINES[1:]),
     "group header": joined("Where,When,Order,,Who,,", *LINES),
     "repeated header": joined(*LINES[:40], LINES[0], *LINES[40:]),
@@ -138,6 +138,8 @@ FORMS = {
     "month names": dates_as("%d-%b-%y"),
     "long dates": dates_as("%A, %B %-d, %Y"),
     "midnights": dates_as("%Y-%m-%dT02:00:00.000+02:00"),
+    "zone abbreviations": dates_as("%Y-%m-%d 09:00:00 JST"),
+    "zone names": dates_as("%Y-%m-%d 09:00:00 Asia/Tokyo"),
     "gzip": gzip.compress(CLEAN.encode()),
     "joined gzip": gzip.compress(CLEAN[:999].encode()) + gzip.compress(CLEAN[999:].encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
@@ -194,6 +196,11 @@ def results(hornbeam, data, *flags, **kwargs):
 @pytest.mark.parametrize("form", FORMS)
 def test_form_reads_as_the_clean_file(hornbeam, clean, form):
     assert results(hornbeam, save(hornbeam, FORMS[form], "DATA.CSV")) == clean
+
+
+def test_training_passes_over_a_row_of_dashes(hornbeam, clean):
+    data = save(hornbeam, joined(LINES[0], "-,-,-,-,-,-,-", *LINES[1:]))
+    assert train(hornbeam, data) == clean[0]
 
 
 def test_standard_input(hornbeam, clean):

@@ -16,6 +16,7 @@ struct Cache::Slot {
   Scope* scope = nullptr;
   std::string key;
   User user = 0;
+  int64_t bytes = 0;
   std::optional<std::list<Slot*>::iterator> use;
 };
 
@@ -65,6 +66,21 @@ void Cache::Scope::Forget(std::string_view key) {
   }
 }
 
+bool Cache::Scope::Has(std::string_view key) const {
+  absl::MutexLock lock(cache_.mutex_);
+  return slots_.contains(key);
+}
+
+void Cache::Scope::Reweigh(std::string_view key, int64_t bytes) {
+  {
+    absl::MutexLock lock(cache_.mutex_);
+    const auto found = slots_.find(key);
+    if (found == slots_.end() || !found->second->use) return;
+    cache_.bytes_ += bytes - std::exchange(found->second->bytes, bytes);
+  }
+  cache_.Trim();
+}
+
 int64_t Cache::bytes() const {
   absl::MutexLock lock(mutex_);
   return bytes_;
@@ -77,7 +93,8 @@ void Cache::Settle(const std::shared_ptr<Slot>& slot) {
     if (slot->scope == nullptr) return;
     if (!slot->made.ok()) return Remove(*slot, dropped);
     slot->use = by_use_.insert(by_use_.end(), slot.get());
-    bytes_ += slot->made->bytes;
+    slot->bytes = slot->made->bytes;
+    bytes_ += slot->bytes;
   }
   Trim();
 }
@@ -96,11 +113,11 @@ bool Cache::LimitOthers(User user, int64_t allowed_bytes) {
   absl::MutexLock lock(mutex_);
   if (bytes_ <= allowed_bytes) return false;
   int64_t others = 0;
-  for (const Slot* slot : by_use_) others += slot->user == user ? 0 : slot->made->bytes;
+  for (const Slot* slot : by_use_) others += slot->user == user ? 0 : slot->bytes;
   for (auto next = by_use_.begin(); others > allowed_bytes && next != by_use_.end();) {
     Slot& slot = **next++;
     if (slot.user == user || slot.made->value.use_count() > 1) continue;
-    others -= slot.made->bytes;
+    others -= slot.bytes;
     Remove(slot, dropped);
   }
   return !dropped.empty();
@@ -108,7 +125,7 @@ bool Cache::LimitOthers(User user, int64_t allowed_bytes) {
 
 void Cache::Remove(Slot& slot, Dropped& dropped) {
   if (slot.use) {
-    bytes_ -= slot.made->bytes;
+    bytes_ -= slot.bytes;
     by_use_.erase(*slot.use);
     slot.use.reset();
   }

@@ -36,6 +36,9 @@ class Cache {
     // Callers with one key share one successful call of `make`. A failure is not kept.
     absl::StatusOr<std::shared_ptr<void>> Lookup(std::string_view key, User user, Maker make);
     void Forget(std::string_view key);
+    bool Has(std::string_view key) const;
+    // For a value that has grown or shrunk.
+    void Reweigh(std::string_view key, int64_t bytes);
 
    private:
     friend class Cache;

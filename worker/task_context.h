@@ -14,6 +14,9 @@
 
 namespace hornbeam {
 
+// The rest of a worker's memory is left for what running tasks allocate.
+inline int64_t CacheLimit(int64_t memory_bytes) { return memory_bytes / 4 * 3; }
+
 // How long a cached value stays meaningful, and so what its key is relative to.
 enum class CacheScope { kTable, kJob };
 
@@ -48,6 +51,9 @@ class TaskContext {
   }
   // Drops a value that no later task is expected to need.
   virtual void Forget(CacheScope scope, std::string_view key) = 0;
+  virtual bool IsCached(CacheScope scope, std::string_view key) = 0;
+  // Says what a value that tasks change costs from now on. Others are dropped to make room.
+  virtual void Reweigh(CacheScope scope, std::string_view key, int64_t bytes) = 0;
 
   struct Entry {
     std::shared_ptr<void> value;

@@ -12,12 +12,6 @@
 #include "core/util/parallel.h"
 
 namespace hornbeam {
-namespace {
-
-// The rest is left for what running tasks allocate.
-int64_t CacheLimit(int64_t memory_bytes) { return memory_bytes / 4 * 3; }
-
-}  // namespace
 
 struct TaskRunner::TableScope {
   TableScope(Cache& cache, const RunData& run)
@@ -64,6 +58,10 @@ class TaskRunner::Work final : public TaskContext {
   bool cancelled() const override { return cancelled_.load(std::memory_order_relaxed); }
   int64_t memory_bytes() const override { return memory_bytes_; }
   void Forget(CacheScope scope, std::string_view key) override { Values(scope).Forget(key); }
+  bool IsCached(CacheScope scope, std::string_view key) override { return Values(scope).Has(key); }
+  void Reweigh(CacheScope scope, std::string_view key, int64_t bytes) override {
+    Values(scope).Reweigh(key, bytes);
+  }
 
  private:
   absl::StatusOr<std::shared_ptr<void>> Lookup(CacheScope scope, std::string_view key,

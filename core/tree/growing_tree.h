@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
+#include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "core/tree/tree_rules.h"
 
 namespace hornbeam {
@@ -20,8 +24,10 @@ class GrowingTree {
 
   const TreeRules& rules() const { return rules_; }
   uint32_t size() const { return entries_.size(); }
-  const Node& node(uint32_t id) const { return entries_[id].node; }
-  bool is_split(uint32_t id) const { return entries_[id].test != nullptr; }
+  size_t leaves() const { return leaves_.size(); }
+  // Requires a node that is not split.
+  const Node& node(uint32_t id) const { return leaves_[entries_[id].place]; }
+  bool is_split(uint32_t id) const { return entries_[id].first_child != 0; }
 
   // Gives the node `test.node()` these children.
   void Split(v1::Branching test, std::span<const Node> children);
@@ -33,16 +39,23 @@ class GrowingTree {
 
  private:
   struct Entry {
-    Node node;
+    // 0 for a leaf.
     uint32_t first_child = 0;
-    std::unique_ptr<v1::Branching> test;
-    std::unique_ptr<v1::GrownTree> subtree;
+    // In `leaves_`, or in `test_starts_` once it is split.
+    uint32_t place = 0;
   };
 
   v1::TreeRecipe recipe_;
   Bag bag_;
   TreeRules rules_;
-  std::vector<Entry> entries_;
+  // Every worker of a spread tree holds it, with up to a leaf for each row, so it is kept small.
+  std::deque<Entry> entries_;
+  std::deque<Node> leaves_;
+  // Encoded v1::Branchings end to end, and where each starts or the last one ends.
+  std::string tests_;
+  std::deque<size_t> test_starts_ = {0};
+  std::mutex graft_mutex_;
+  absl::flat_hash_map<uint32_t, v1::GrownTree> subtrees_;
 };
 
 }  // namespace hornbeam

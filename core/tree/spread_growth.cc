@@ -32,8 +32,8 @@ bool Beats(const v1::SplitOffer& offer, const v1::SplitOffer& other) {
 
 class Step {
  public:
-  Step(const v1::TreeTask& task, const GrowingTree& tree, const ColumnLoader& load)
-      : task_(task), tree_(tree), rules_(tree.rules()), load_(load), stats_(task.nodes_size()) {
+  Step(const v1::TreeTask& task, const GrowingTree& tree, const ColumnSource& source)
+      : task_(task), tree_(tree), rules_(tree.rules()), source_(source), stats_(task.nodes_size()) {
     Summarizer summarizer(rules_.bag());
     for (uint32_t i = 0; i < stats_.size(); ++i) {
       summarizer.Summarize(NodeAt(i).samples, stats_[i]);
@@ -173,13 +173,16 @@ class Step {
 
   // Calls body(thread, index, column), where no two calls at once have the same `thread`.
   absl::Status ForEachColumn(
-      const std::vector<uint32_t>& columns,
+      std::vector<uint32_t> columns,
       absl::FunctionRef<void(size_t, uint32_t, const RankedColumn&)> body) const {
+    // In a fixed order, columns that take turns in memory would each be dropped just before their
+    // use.
+    std::ranges::stable_partition(columns, std::cref(source_.is_loaded));
     std::atomic<size_t> next = 0;
     const size_t threads = std::min<size_t>(ThreadCount(), columns.size());
     return ParallelForStatus(threads, [&](size_t thread) -> absl::Status {
       for (size_t i = next++; i < columns.size(); i = next++) {
-        HB_ASSIGN_OR_RETURN(const auto column, load_(columns[i]));
+        HB_ASSIGN_OR_RETURN(const auto column, source_.load(columns[i]));
         body(thread, columns[i], *column);
       }
       return absl::OkStatus();
@@ -189,7 +192,7 @@ class Step {
   const v1::TreeTask& task_;
   const GrowingTree& tree_;
   const TreeRules& rules_;
-  const ColumnLoader& load_;
+  const ColumnSource& source_;
   std::vector<NodeStats> stats_;
   // The task's nodes that may be split.
   std::vector<uint32_t> open_;
@@ -202,6 +205,7 @@ absl::Status CheckStep(const v1::TreeTask& task, const GrowingTree& tree) {
     return std::ranges::all_of(values, [=](uint32_t value) { return value < bound; });
   };
   if (!all_below(task.nodes(), tree.size()) || !all_below(task.columns(), tree.rules().columns()) ||
+      std::ranges::any_of(task.nodes(), [&](uint32_t node) { return tree.is_split(node); }) ||
       (paired && task.columns_size() != task.nodes_size()) ||
       (surveyed && task.reach_size() != task.nodes_size())) {
     return BadInput("a task does not match its tree");
@@ -237,9 +241,9 @@ absl::Status ApplyRound(v1::TreeRound round, GrowingTree& tree) {
 }
 
 absl::StatusOr<v1::TreeResult> RunSpreadStep(const v1::TreeTask& task, const GrowingTree& tree,
-                                             const ColumnLoader& load) {
+                                             const ColumnSource& source) {
   HB_RETURN_IF_ERROR(CheckStep(task, tree));
-  const Step step(task, tree, load);
+  const Step step(task, tree, source);
   if (task.step() == v1::TreeTask::STEP_SURVEY) return step.Survey();
   if (task.step() == v1::TreeTask::STEP_SEARCH) return step.Search();
   if (task.step() == v1::TreeTask::STEP_BRANCH) return step.Branch();

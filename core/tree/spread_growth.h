@@ -15,8 +15,12 @@
 
 namespace hornbeam {
 
-// Called from any thread. A failure, such as cancellation, ends the step.
-using ColumnLoader = std::function<absl::StatusOr<std::shared_ptr<const RankedColumn>>(int column)>;
+struct ColumnSource {
+  // Called from any thread. A failure, such as cancellation, ends the step.
+  std::function<absl::StatusOr<std::shared_ptr<const RankedColumn>>(int column)> load;
+  // Whether `load` has it at hand.
+  std::function<bool(int column)> is_loaded;
+};
 
 // The name under which the coordinator publishes a round.
 inline std::string RoundName(int tree, uint32_t round) {
@@ -30,6 +34,6 @@ absl::Status ApplyRound(v1::TreeRound round, GrowingTree& tree);
 
 // A survey, a search or a branching. Uses the thread pool.
 absl::StatusOr<v1::TreeResult> RunSpreadStep(const v1::TreeTask& task, const GrowingTree& tree,
-                                             const ColumnLoader& load);
+                                             const ColumnSource& source);
 
 }  // namespace hornbeam

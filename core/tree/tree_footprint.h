@@ -11,8 +11,17 @@ namespace hornbeam {
 // The row lists, weights and targets.
 inline int64_t TargetBytes(int64_t rows) { return 21 * rows; }
 
-// A tree's samples, and its nodes if there is one for every eight rows.
+// A tree's samples, and its nodes if there is a leaf for every four or five rows.
 inline int64_t GrowingTreeBytes(int64_t rows) { return 40 * rows; }
+
+// A spread tree's samples and nodes, once it is known how many leaves it has.
+inline int64_t SpreadTreeBytes(int64_t rows, int64_t leaves) { return 18 * rows + 96 * leaves; }
+
+// What a step of a spread tree needs for each of its nodes, which try `columns` of the worker's.
+inline int64_t OpenNodeBytes(int threads, int columns) { return 256 + 64 * threads + 16 * columns; }
+
+// A leaf of a finished tree and its split, as a message and on the wire.
+inline constexpr int64_t kFinishedLeafBytes = 80;
 
 // What one thread needs to rank a column, to search a node or to split it.
 inline int64_t WorkspaceBytes(int64_t rows) { return 48 * rows; }

@@ -257,6 +257,15 @@ def test_interrupting_train_cancels_its_job(cluster, table):
     assert cluster.job(job)["state"] == "cancelled"
 
 
+def test_a_job_outlives_a_train_that_is_killed(hornbeam, cluster, penguins):
+    cluster.start()
+    train = cluster.train(*penguins)
+    job = train.expect(r"job (\w+) is submitted")[1]
+    train.kill()
+    cluster.worker()
+    assert cluster.fetch(job) == train_here(hornbeam, *penguins)
+
+
 def test_a_table_is_sent_once_and_deleted_with_its_last_job(cluster, table):
     cluster.start(workers=1)
     first = cluster.submit(*table, "--trees", 1)

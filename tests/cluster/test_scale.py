@@ -7,9 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from cluster.harness import train_here, with_own_mount, write_table
+from cluster.harness import train_here, wait_for, with_own_mount, write_table
 
 CAP = 160 << 20
+
+
+def write_arrow(path, columns):
+    table = pa.table(columns)
+    with pa.ipc.new_file(path, table.schema) as writer:
+        writer.write_table(table, max_chunksize=8192)
 
 
 @pytest.fixture(scope="module")
@@ -21,9 +27,8 @@ def large(tmp_path_factory):
     folder = tmp_path_factory.mktemp("large")
     for part in range(parts):
         cells = {f"x{i}": random.random(rows, np.float32) for i in range(columns)}
-        table = pa.table(cells | {"y": cells["x0"] + cells["x1"] * cells["x304"] > 0.75})
-        with pa.ipc.new_file(folder / f"{part}.arrow", table.schema) as writer:
-            writer.write_table(table, max_chunksize=8192)
+        cells["y"] = cells["x0"] + cells["x1"] * cells["x304"] > 0.75
+        write_arrow(folder / f"{part}.arrow", cells)
     yield [folder, "--target", "y"]
     shutil.rmtree(folder)
 
@@ -35,14 +40,20 @@ def test_a_table_over_twice_a_workers_memory_trains_within_the_cap(hornbeam, clu
     def sent():
         return cluster.coordinator.total("hornbeam_transferred_bytes_total", "columns")
 
-    def check(*flags):
+    def check(*flags, cut_upload=False):
         train = cluster.train(*large, "--model", *flags)
+        if cut_upload:
+            wait_for(lambda: any((cluster.state / "partial").iterdir()), "the upload to begin")
+            cluster.restart()
+            for worker in workers:
+                worker.expect(re.compile("event=connected.*event=connected", re.S))
         train.expect("is submitted")
         assert train.peak_bytes() < 2 * CAP
         assert cluster.model_of(train) == train_here(hornbeam, *large, "--model", *flags)
         assert max(worker.peak_bytes() for worker in workers) < CAP
 
-    check("mlp", "--hidden", 16, "--epochs", 2)
+    check("mlp", "--hidden", 16, "--epochs", 2, cut_upload=True)
+    assert not any((cluster.state / "partial").iterdir())
     stored = next((cluster.state / "tables").iterdir()).stat().st_size
     assert stored > 2 * CAP
     # The four cannot hold it all at once. Each epoch moves the rows less than twice even so.
@@ -54,6 +65,42 @@ def test_a_table_over_twice_a_workers_memory_trains_within_the_cap(hornbeam, clu
     assert re.search(r"needs a worker with \d+ MiB.*--memory", refusal)
     for job in cluster.json("jobs", "list")["jobs"]:
         cluster.run("jobs", "delete", job["id"])
+
+
+def test_columns_that_nearly_fit_are_not_all_fetched_again_at_each_level(hornbeam, cluster):
+    values = np.random.default_rng(0).random((25, 300_000), np.float32)
+    cells = {f"x{i}": column for i, column in enumerate(values[1:])}
+    write_arrow(cluster.folder / "t.arrow", cells | {"y": values[:4].sum(axis=0) > 2})
+    job = ["t.arrow", "--target", "y", "--model", "tree", "--max-depth", 16]
+    cluster.start()
+    (worker,) = cluster.workers(1, "--memory", CAP)
+    assert cluster.model_of(cluster.train(*job)) == train_here(hornbeam, *job)
+    assert worker.peak_bytes() < CAP
+    assert (
+        1.1 * values.nbytes
+        < worker.total("hornbeam_worker_column_bytes_total")
+        < 12 * values.nbytes
+    )
+
+
+def test_a_tree_with_a_leaf_for_each_row_keeps_within_the_cap_or_says_what_it_needs(
+    hornbeam, cluster
+):
+    random = np.random.default_rng(0)
+    a, b, noise = random.random((3, 500_000), np.float32)
+    write_arrow(cluster.folder / "t.arrow", {"a": a, "b": b, "y": a + noise})
+    job = ["t.arrow", "--target", "y", "--model", "tree", "--prune", "none", "--plan", "spread"]
+    cluster.start()
+
+    (small,) = cluster.workers(1, "--memory", CAP)
+    refusal = cluster.train(*job).finish(1)
+    more = int(re.search(r"outgrown a worker's memory .* (\d+) MiB more", refusal)[1]) << 20
+    assert small.peak_bytes() < CAP
+    small.kill()
+
+    (enough,) = cluster.workers(1, "--memory", CAP + more)
+    assert cluster.model_of(cluster.train(*job)) == train_here(hornbeam, *job)
+    assert enough.peak_bytes() < CAP + more < 1.5 * CAP
 
 
 def test_a_workers_memory_defaults_to_its_cgroups_limit(cluster):

@@ -31,6 +31,12 @@ class InlineWorker final : public TaskContext {
   bool cancelled() const override { return false; }
   int64_t memory_bytes() const override { return kAmple; }
   void Forget(CacheScope, std::string_view key) override { cache_.erase(std::string(key)); }
+  bool IsCached(CacheScope, std::string_view key) override {
+    return cache_.contains(std::string(key));
+  }
+  void Reweigh(CacheScope, std::string_view key, int64_t bytes) override {
+    cache_.at(std::string(key)).bytes = bytes;
+  }
 
   int tasks = 0;
   int64_t peak_bytes = 0;

@@ -64,5 +64,15 @@ TEST_F(CacheTest, AScopesValuesGoWithIt) {
   EXPECT_EQ(cache_.bytes(), 0);
 }
 
+TEST_F(CacheTest, AValueThatGrowsPushesOthersOut) {
+  Get("idle");
+  const std::shared_ptr<void> held = Get("growing");
+  scope_.Reweigh("growing", 70);
+  EXPECT_FALSE(scope_.Has("idle"));
+  EXPECT_EQ(cache_.bytes(), 70);
+  scope_.Forget("growing");
+  EXPECT_EQ(cache_.bytes(), 0);
+}
+
 }  // namespace
 }  // namespace hornbeam

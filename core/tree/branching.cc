@@ -10,20 +10,13 @@
 #include <limits>
 #include <numeric>
 
-#include "core/util/random.h"
+#include "core/tree/threshold.h"
 #include "core/util/status.h"
 
 namespace hornbeam {
 namespace {
 
 size_t RowCount(const Node& node) { return node.samples.size() + node.left_out.size(); }
-
-// 0.15 in place of 0.15000000000000002.
-double WithoutRoundingNoise(double value) {
-  if (!(std::abs(value) < 1e6)) return value;
-  const double rounded = std::llrint(value * 1e9) / 1e9;
-  return std::abs(rounded - value) <= 1e-15 * std::abs(value) ? rounded : value;
-}
 
 uint32_t BranchOfPosition(const Cut& cut, uint32_t position) {
   if (cut.left_keys == 0) return position;
@@ -89,9 +82,7 @@ Sink Brancher::Route(const Node& node, const Cut& cut, const RankedColumn& colum
 template <typename Sink, typename KeyOf>
 Sink Brancher::RouteByThreshold(const Node& node, const Cut& cut, const RankedColumn& column,
                                 KeyOf key_of, v1::Branching& test, Sink sink) const {
-  if (column.keys().width == sizeof(uint32_t)) {
-    column.values().Visit([&](auto values) { __builtin_prefetch(&values[cut.last_left_key]); });
-  }
+  column.Prefetch(cut.last_left_key);
   const uint32_t first_right = cut.last_left_key + 1, missing = column.missing_key();
   if (column.has_missing() && std::ranges::any_of(node.samples, [&](const Sample& sample) {
         return key_of(sample.row) == missing;
@@ -112,39 +103,18 @@ Sink Brancher::RouteByThreshold(const Node& node, const Cut& cut, const RankedCo
   test.set_larger_child(right_lead > 0 ? 1 : 0);
   SetThreshold(column, cut.last_left_key, first_right + nearest, test);
 
-  const uint32_t missing_branch =
-      test.missing_child() != 0 ? test.missing_child() - 1 : test.larger_child();
+  const uint32_t missing_branch = MissingBranch(test);
   for (const uint32_t row : node.left_out) {
     const uint32_t key = key_of(row);
     uint32_t branch = key >= first_right ? 1 : 0;
     if (key == missing) [[unlikely]] {
       branch = missing_branch;
     } else if (key - first_right < nearest) [[unlikely]] {
-      const bool left = column.type() == v1::COLUMN_TYPE_NUMBER
-                            ? column.values().number(key) <= test.threshold()
-                            : column.values().integer(key) <= test.integer_threshold();
-      branch = left ? 0 : 1;
+      branch = IsAboveThreshold(column, key, test) ? 1 : 0;
     }
     sink.Put(row, branch);
   }
   return sink;
-}
-
-// Half way between the two keys' values where that parts them, and else the lower value.
-void Brancher::SetThreshold(const RankedColumn& column, uint32_t left_key, uint32_t right_key,
-                            v1::Branching& test) const {
-  const Column& values = column.values();
-  const bool only_missing_right = right_key == column.missing_key();
-  if (column.type() != v1::COLUMN_TYPE_NUMBER) {
-    test.set_integer_threshold(
-        only_missing_right ? std::numeric_limits<int64_t>::max()
-                           : std::midpoint(values.integer(left_key), values.integer(right_key)));
-    return;
-  }
-  if (only_missing_right) return test.set_threshold(std::numeric_limits<double>::infinity());
-  const double low = values.number(left_key), high = values.number(right_key);
-  const double middle = WithoutRoundingNoise(low / 2 + high / 2);
-  test.set_threshold(low <= middle && middle < high ? middle : low);
 }
 
 template <typename Sink, typename KeyOf>
@@ -184,12 +154,10 @@ void Brancher::ListLevels(const Cut& cut, const RankedColumn& column, v1::Branch
                        : branch == 0      ? cut.left_keys
                                           : cut.keys.size();
     const int before = levels.size();
-    if (for_reading_ || branch != test.larger_child()) {
-      column.values().Visit([&](auto codes) {
-        for (size_t i = position; i < end; ++i) {
-          if (cut.keys[i] != column.missing_key()) levels.Add(codes[cut.keys[i]]);
-        }
-      });
+    if (both_sides_ || branch != test.larger_child()) {
+      for (size_t i = position; i < end; ++i) {
+        if (cut.keys[i] != column.missing_key()) levels.Add(column.integer(cut.keys[i]));
+      }
     }
     const size_t count = levels.size() - before;
     if (count > 1) hwy::VQSort(levels.mutable_data() + before, count, hwy::SortAscending());
@@ -266,12 +234,8 @@ std::span<const Node> Brancher::Partition(const Node& node, uint32_t children) {
 
 std::span<const Node> Brancher::CompleteChildren(const Node& node) {
   for (uint32_t branch = 0; Node& child : children_) {
-    child.depth = node.depth + 1;
-    child.path = DeriveKey(node.path, branch++);
-    child.target_exponent = node.target_exponent;
-    if (targets_.classes > 0 || child.samples.empty() || !AreTargetsCoarse(child.samples)) continue;
-    child.target_exponent =
-        QuantizeTargets(child.samples, targets_.values, targets_.values[child.samples[0].row]);
+    child = ChildOf(node, branch++, child.samples, child.left_out);
+    if (targets_.classes == 0 && !child.samples.empty()) RefineTargets(child, targets_);
   }
   return children_;
 }

@@ -19,7 +19,7 @@ namespace hornbeam {
 class Brancher {
  public:
   Brancher(const v1::TreeRecipe& recipe, const Bag& bag)
-      : targets_(*bag.targets), for_reading_(!recipe.in_forest()) {}
+      : targets_(*bag.targets), both_sides_(ListsBothSides(recipe)) {}
 
   // Sets every field of `test` but `node` and `branches`, groups the node's rows by branch in their
   // order, and gives a child finer target units if it needs them. Valid until the next call.
@@ -42,8 +42,6 @@ class Brancher {
   Sink RouteByLevel(const Node& node, const Cut& cut, const RankedColumn& column, KeyOf key_of,
                     v1::Branching& test, Sink sink);
 
-  void SetThreshold(const RankedColumn& column, uint32_t left_key, uint32_t right_key,
-                    v1::Branching& test) const;
   void ListLevels(const Cut& cut, const RankedColumn& column, v1::Branching& test) const;
 
   class Halves;
@@ -56,8 +54,7 @@ class Brancher {
   std::span<const Node> CompleteChildren(const Node& node);
 
   const Targets& targets_;
-  // People read a single tree, so both sides' levels are listed.
-  bool for_reading_;
+  bool both_sides_;
   Scratch<uint32_t> branches_;
   // 1 + the branch of each key of the cut; zero between calls.
   Scratch<uint32_t> branch_of_key_;

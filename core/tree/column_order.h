@@ -2,56 +2,35 @@
 #pragma once
 
 #include <cstdint>
-#include <numeric>
-#include <utility>
+#include <span>
 #include <vector>
 
-#include "core/util/random.h"
+#include "hornbeam/v1/tree_tasks.pb.h"
 
 namespace hornbeam {
 
-// A single tree's nodes use the table's order. A forest's each have their own, keyed by their path
-// and drawn only as far as it is read.
+// A single tree's nodes use the table's order. A forest's tree shuffles the columns a few times,
+// and a node's path picks one of those shuffles and where in it to start, going round. Every order
+// is then equally likely for a node, at the cost of one lookup.
 class ColumnOrder {
  public:
-  ColumnOrder(int columns, bool shuffled) : shuffled_(shuffled), order_(columns), swaps_(columns) {
-    std::iota(order_.begin(), order_.end(), 0);
-  }
+  // An order may be read this far past its end.
+  static constexpr size_t kOverrun = 8;
 
-  void Start(uint64_t path) {
-    // A short order is quicker to write again than to undo.
-    if (order_.size() <= kShort) {
-      std::iota(order_.begin(), order_.end(), 0);
-      position_ = 0;
-    }
-    while (shuffled_ && position_ > 0) {
-      --position_;
-      std::swap(order_[position_], order_[swaps_[position_]]);
-    }
-    position_ = 0;
-    random_ = Random(path);
-  }
+  ColumnOrder(uint32_t columns, const v1::TreeRecipe& recipe);
 
-  // How many columns have been read.
-  uint32_t position() const { return position_; }
-  bool done() const { return position_ == order_.size(); }
-
-  uint32_t Next() {
-    if (shuffled_) {
-      swaps_[position_] = position_ + random_.Below(order_.size() - position_);
-      std::swap(order_[position_], order_[swaps_[position_]]);
-    }
-    return order_[position_++];
+  std::span<const uint32_t> Of(uint64_t path) const {
+    const size_t shuffle = (path >> 32) * shuffles_ >> 32;
+    const size_t start = (path & 0xffffffff) * starts_ >> 32;
+    return {orders_.data() + 2 * shuffle * columns_ + start, columns_};
   }
 
  private:
-  static constexpr size_t kShort = 32;
-
-  bool shuffled_;
-  std::vector<uint32_t> order_;
-  std::vector<uint32_t> swaps_;
-  size_t position_ = 0;
-  Random random_{0};
+  size_t columns_;
+  size_t shuffles_ = 1;
+  size_t starts_ = 1;
+  // Each shuffle, twice over.
+  std::vector<uint32_t> orders_;
 };
 
 }  // namespace hornbeam

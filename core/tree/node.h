@@ -9,6 +9,7 @@
 #include "core/tree/bag.h"
 #include "core/tree/node_stats.h"
 #include "core/tree/ranked_column.h"
+#include "core/util/random.h"
 
 namespace hornbeam {
 
@@ -22,6 +23,44 @@ struct Node {
   // A hash of the seed, the tree and the branches from the root. It keys the order of columns.
   uint64_t path = 0;
 };
+
+inline Node ChildOf(const Node& parent, uint32_t branch, std::span<Sample> samples,
+                    std::span<uint32_t> left_out) {
+  return {samples, left_out, parent.depth + 1, parent.target_exponent,
+          Scramble(parent.path + (branch + 1) * kGoldenGamma)};
+}
+
+// Gives a regression node finer target units if it needs them, and says whether it did.
+inline bool RefineTargets(Node& node, const Targets& targets) {
+  if (!AreTargetsCoarse(node.samples)) return false;
+  node.target_exponent =
+      QuantizeTargets(node.samples, targets.values, targets.values[node.samples[0].row]);
+  return true;
+}
+
+inline bool IsConstant(std::span<const Sample> samples, KeyView keys) {
+  return keys.Visit([samples](auto key_of) {
+    const uint32_t first = key_of(samples[0].row);
+    size_t i = 1;
+    for (; i + 4 <= samples.size(); i += 4) {
+      if (((key_of(samples[i].row) ^ first) | (key_of(samples[i + 1].row) ^ first) |
+           (key_of(samples[i + 2].row) ^ first) | (key_of(samples[i + 3].row) ^ first)) != 0) {
+        return false;
+      }
+    }
+    uint32_t differences = 0;
+    for (; i < samples.size(); ++i) differences |= key_of(samples[i].row) ^ first;
+    return differences == 0;
+  });
+}
+
+// Where a test sends missing values.
+inline uint32_t MissingBranch(const v1::Branching& test) {
+  return test.missing_child() != 0 ? test.missing_child() - 1 : test.larger_child();
+}
+
+// People read a single tree, so its tests list the levels of the larger child too.
+inline bool ListsBothSides(const v1::TreeRecipe& recipe) { return !recipe.in_forest(); }
 
 // A way to split a node on one column.
 struct Cut {

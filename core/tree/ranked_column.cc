@@ -163,7 +163,13 @@ void RankedColumn::RankBySorting(const Column& column, std::span<const T> values
 template <typename T>
 void RankedColumn::SetValues(std::vector<T> distinct) {
   missing_key_ = distinct.size();
-  values_ = Column::Of(std::move(distinct));
+  if constexpr (std::is_same_v<T, float>) {
+    floats_ = std::move(distinct);
+  } else if (type_ == v1::COLUMN_TYPE_NUMBER) {
+    doubles_.assign(distinct.begin(), distinct.end());
+  } else {
+    integers_.assign(distinct.begin(), distinct.end());
+  }
 }
 
 template <typename KeyOf>

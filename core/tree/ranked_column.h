@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "core/table/column.h"
 #include "hornbeam/v1/table.pb.h"
@@ -16,6 +17,9 @@ struct KeyView {
   const uint8_t* base = nullptr;
   size_t stride = 0;
   int width = 0;
+
+  // Which bits of the four bytes at a key are its own.
+  uint32_t mask() const { return ~0U >> (32 - 8 * width); }
 
   // Calls `visitor` with a function from row to key that is compiled for this width.
   template <typename Visitor>
@@ -47,14 +51,23 @@ class RankedColumn {
   v1::ColumnType type() const { return type_; }
   bool is_category() const { return type_ == v1::COLUMN_TYPE_CATEGORY; }
   KeyView keys() const { return keys_; }
-  // The value of each key, ascending, in the column's own storage.
-  const Column& values() const { return values_; }
+  // A key's value. They ascend. The first requires a column of numbers, and the second any other.
+  double number(uint32_t key) const { return floats_.empty() ? doubles_[key] : floats_[key]; }
+  int64_t integer(uint32_t key) const { return integers_[key]; }
+  // Starts to load a value that is unlikely to be in cache.
+  void Prefetch(uint32_t key) const {
+    if (!floats_.empty()) __builtin_prefetch(&floats_[key]);
+    if (!doubles_.empty()) __builtin_prefetch(&doubles_[key]);
+  }
   uint32_t missing_key() const { return missing_key_; }
   bool has_missing() const { return has_missing_; }
   uint32_t key_count() const { return missing_key_ + (has_missing_ ? 1 : 0); }
   // The key that most rows have, if one does by a wide margin.
   std::optional<uint32_t> common_key() const { return common_key_; }
-  size_t bytes() const { return rows_ * keys_.width + values_.bytes(); }
+  size_t bytes() const {
+    return rows_ * keys_.width + std::span(floats_).size_bytes() +
+           std::span(doubles_).size_bytes() + std::span(integers_).size_bytes();
+  }
 
  private:
   template <typename T>
@@ -75,7 +88,10 @@ class RankedColumn {
   size_t rows_ = 0;
   KeyView keys_;
   std::shared_ptr<const void> key_owner_;
-  Column values_;
+  // The distinct values, in one of these.
+  std::vector<float> floats_;
+  std::vector<double> doubles_;
+  std::vector<int64_t> integers_;
   uint32_t missing_key_ = 0;
   bool has_missing_ = false;
   std::optional<uint32_t> common_key_;

@@ -78,11 +78,6 @@ SlotScore SlotScan::ScanTwo(const Planes& planes) const {
   return best;
 }
 
-void SlotScan::ScanLanes(ColumnLanes& batch) const {
-  kernels_.scan_lanes(batch, *stats_, min_leaf_);
-  for (double& score : batch.scores) score *= gain_factor_;
-}
-
 Planes SlotScan::MakePlanes(Scratch<int64_t>& cells, size_t planes, size_t slots) const {
   // An odd number of cache lines keeps the planes out of each other's cache sets.
   const size_t stride = (((slots + 7) / 8) | 1) * 8;

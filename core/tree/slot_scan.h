@@ -23,9 +23,6 @@ class SlotScan {
   // The same for Gini or squared error, rounded in one way however many samples stand for the node.
   SlotScore ScanShortlist(const Slots& slots);
 
-  // Fills in the batch's results, with gains as its scores. Requires two planes and no draws.
-  void ScanLanes(ColumnLanes& batch) const;
-
   bool uses_entropy() const { return entropy_; }
   bool counts_draws() const { return count_draws_; }
 
@@ -37,6 +34,8 @@ class SlotScan {
   // Scans the given slots of such planes in the given order, and zeroes them.
   SlotScore ScanReordered(const Planes& planes, std::span<const uint32_t> order);
 
+  // What turns the score of two planes into a gain.
+  double gain_factor() const { return gain_factor_; }
   // Whether this gain leaves both sides pure. May say no when it does.
   bool IsPerfect(double gain) const { return gain >= perfect_gain_; }
   double Impurity(std::span<const Sample> samples, const NodeStats& stats) const;

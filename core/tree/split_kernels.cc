@@ -10,23 +10,12 @@
 #define HWY_TARGET_INCLUDE "core/tree/split_kernels.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+#include "core/tree/two_planes-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace hornbeam::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr hn::ScalableTag<int32_t> kKeys;
-constexpr hn::ScalableTag<int64_t> kTotals;
-constexpr hn::ScalableTag<double> kReals;
-constexpr size_t kKeyLanes = hn::MaxLanes(kKeys);
-constexpr size_t kLanes = hn::MaxLanes(kReals);
-using Reals = hn::Vec<decltype(kReals)>;
-
-// Keys are below 2^31, and signed comparisons are the ones that every CPU has.
-const int32_t* Signed(const uint32_t* keys) { return reinterpret_cast<const int32_t*>(keys); }
 
 KeyRange Range(const uint32_t* keys, size_t count) {
   const auto first = hn::Set(kKeys, keys[0]);
@@ -127,16 +116,6 @@ size_t CountDistinct(const uint32_t* keys, size_t count, KeyRange range, uint8_t
   return distinct;
 }
 
-// Totals are below 2^51, so adding the bits of 1.5 * 2^52 converts them exactly.
-HWY_INLINE Reals ToReals(hn::Vec<decltype(kTotals)> totals) {
-#if HWY_TARGET <= HWY_AVX3
-  return hn::ConvertTo(kReals, totals);
-#else
-  const Reals magic = hn::Set(kReals, 0x1.8p52);
-  return hn::Sub(hn::BitCast(kReals, hn::Add(totals, hn::BitCast(kTotals, magic))), magic);
-#endif
-}
-
 // Returns the running totals of the next slots of a plane, and zeroes those slots.
 HWY_INLINE Reals TakeRunning(int64_t* cells, Reals& carry) {
   auto sums = hn::LoadU(kTotals, cells);
@@ -181,12 +160,6 @@ class Leader {
   Reals slots_ = hn::Zero(kReals);
   Reals next_slots_ = hn::Iota(kReals, 0);
 };
-
-HWY_INLINE Reals ScoreTwo(Reals left, Reals left_sum, Reals weight, Reals sum) {
-  const Reals right = hn::Sub(weight, left);
-  const Reals gap = hn::Sub(hn::Mul(left_sum, right), hn::Mul(hn::Sub(sum, left_sum), left));
-  return hn::Div(hn::Mul(gap, gap), hn::Mul(left, right));
-}
 
 SlotScore ScanTwo(const Planes& planes, const NodeStats& node) {
   const bool regression = node.classes.empty();
@@ -234,97 +207,10 @@ SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries)
   return leader.Best();
 }
 
-using Integers = hn::Vec<decltype(kTotals)>;
-using LaneRows = std::array<ColumnLanes::Row<int64_t>, ColumnLanes::kMaxSamples>;
-
-// Calls use(i, value, weight, sum) for every sample, with the totals of the samples whose value in
-// `rows` stands in `relation` to its own. Four at a time hide the latency of the sums.
-template <typename Relation, typename Use>
-HWY_INLINE void SumRelated(const ColumnLanes& batch, const LaneRows& rows, size_t lane,
-                           Relation relation, Use use) {
-  constexpr size_t kAtOnce = 4;
-  for (size_t first = 0; first < batch.samples; first += kAtOnce) {
-    Integers own[kAtOnce];
-    Reals weight[kAtOnce], sum[kAtOnce];
-    HWY_UNROLL(4)
-    for (size_t i = 0; i < kAtOnce; ++i) {
-      own[i] = hn::Load(kTotals, &rows[std::min(first + i, batch.samples - 1)][lane]);
-      weight[i] = sum[i] = hn::Zero(kReals);
-    }
-    for (size_t j = 0; j < batch.samples; ++j) {
-      const Integers other = hn::Load(kTotals, &rows[j][lane]);
-      const Reals its_weight = hn::Set(kReals, batch.weights[j]),
-                  its_sum = hn::Set(kReals, batch.sums[j]);
-      HWY_UNROLL(4)
-      for (size_t i = 0; i < kAtOnce; ++i) {
-        const auto related = hn::RebindMask(kReals, relation(other, own[i]));
-#if HWY_TARGET <= HWY_AVX3
-        weight[i] = hn::MaskedAddOr(weight[i], related, weight[i], its_weight);
-        sum[i] = hn::MaskedAddOr(sum[i], related, sum[i], its_sum);
-#else
-        weight[i] = hn::Add(weight[i], hn::IfThenElseZero(related, its_weight));
-        sum[i] = hn::Add(sum[i], hn::IfThenElseZero(related, its_sum));
-#endif
-      }
-    }
-    HWY_UNROLL(4)
-    for (size_t i = 0; i < kAtOnce; ++i)
-      use(std::min(first + i, batch.samples - 1), own[i], weight[i], sum[i]);
-  }
-}
-
-void PlaceLevels(ColumnLanes& batch, size_t lane, double centre) {
-  const Integers mask = hn::Load(kTotals, &batch.level_masks[lane]);
-  const auto ordered = hn::Eq(mask, hn::Zero(kTotals));
-  const auto equal = [](Integers a, Integers b) HWY_ATTR { return hn::Eq(a, b); };
-  SumRelated(
-      batch, batch.keys, lane, equal,
-      [&](size_t i, Integers key, Reals weight, Reals sum) HWY_ATTR {
-        const Integers bits =
-            hn::BitCast(kTotals, hn::Sub(hn::Div(sum, weight), hn::Set(kReals, centre)));
-        const Integers mean = hn::Xor(
-            bits, hn::And(hn::BroadcastSignBit(bits), hn::Set(kTotals, hwy::LimitsMax<int64_t>())));
-        hn::Store(hn::IfThenElse(ordered, key, hn::Or(hn::AndNot(mask, mean), key)), kTotals,
-                  &batch.places[i][lane]);
-      });
-}
-
-void ScanLanes(ColumnLanes& batch, const NodeStats& node, int64_t min_leaf) {
-  const bool regression = node.classes.empty();
-  const Reals weight = hn::Set(kReals, node.weight);
-  const Reals sum = hn::Set(kReals, regression ? node.sum : node.classes[1].weight);
-  const Reals fewest = hn::Set(kReals, min_leaf), most = hn::Set(kReals, node.weight - min_leaf);
-  for (size_t lane = 0; lane < batch.lanes; lane += kLanes) {
-    const bool categories = !hn::AllTrue(
-        kTotals, hn::Eq(hn::Load(kTotals, &batch.level_masks[lane]), hn::Zero(kTotals)));
-    if (categories)
-      PlaceLevels(batch, lane, regression ? static_cast<double>(node.sum) / node.weight : 0);
-    const LaneRows& places = categories ? batch.places : batch.keys;
-    const Integers first = hn::Load(kTotals, &places[0][lane]);
-    Reals best = hn::Set(kReals, -1);
-    Integers last_left = first, varies = hn::Zero(kTotals);
-    const auto above = [](Integers a, Integers b) HWY_ATTR { return hn::Gt(a, b); };
-    SumRelated(batch, places, lane, above,
-               [&](size_t, Integers place, Reals right, Reals right_sum) HWY_ATTR {
-                 const Reals score = ScoreTwo(right, right_sum, weight, sum);
-                 const auto earlier = hn::RebindMask(kReals, hn::Lt(place, last_left));
-                 const auto better =
-                     hn::And(hn::And(hn::Ge(right, fewest), hn::Le(right, most)),
-                             hn::Or(hn::Gt(score, best), hn::And(hn::Eq(score, best), earlier)));
-                 best = hn::IfThenElse(better, score, best);
-                 last_left = hn::IfThenElse(hn::RebindMask(kTotals, better), place, last_left);
-                 varies = hn::Or(varies, hn::Xor(place, first));
-               });
-    hn::Store(best, kReals, &batch.scores[lane]);
-    hn::Store(last_left, kTotals, &batch.last_left[lane]);
-    hn::Store(varies, kTotals, &batch.varies[lane]);
-  }
-}
-
 const SplitKernels* Kernels() {
-  static constexpr SplitKernels kKernels = {4 * kKeyLanes, Range,        Rotate,        CompareRows,
-                                            Find,          CountSmaller, CountDistinct, ScanTwo,
-                                            ScanGini,      ScanLanes};
+  static constexpr SplitKernels kKernels = {4 * kKeyLanes, Range,   Rotate,
+                                            CompareRows,   Find,    CountSmaller,
+                                            CountDistinct, ScanTwo, ScanGini};
   return &kKernels;
 }
 

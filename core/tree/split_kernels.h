@@ -6,7 +6,6 @@
 // scores are the same whatever the width of a vector.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -42,31 +41,6 @@ struct Planes {
   int64_t* plane(size_t index) const { return cells + index * stride; }
 };
 
-// A tiny node of two planes, with a column in each lane. Scoring every sample's key as a candidate
-// takes quadratic work, but has no sort, no scatter and no wait for memory.
-struct ColumnLanes {
-  static constexpr size_t kLanes = 8;
-  static constexpr size_t kMaxSamples = 20;
-  template <typename T>
-  using Row = std::array<T, kLanes>;
-
-  size_t samples = 0;
-  size_t lanes = 0;
-  std::array<double, kMaxSamples> weights{}, sums{};
-  alignas(64) std::array<Row<int64_t>, kMaxSamples> keys{};
-  // For a category, low bits that cover its keys; 0 for an ordered column.
-  alignas(64) Row<int64_t> level_masks{};
-
-  // Results. A sample's place is its key or, for a category, its level's mean above its key.
-  alignas(64) std::array<Row<int64_t>, kMaxSamples> places{};
-
-  // The best score, as for `scan_two`, and the last place on its left.
-  alignas(64) Row<double> scores{};
-  alignas(64) Row<int64_t> last_left{};
-  // 0 for a constant column.
-  alignas(64) Row<int64_t> varies{};
-};
-
 struct SplitKernels {
   // For this CPU.
   static const SplitKernels& Get();
@@ -97,7 +71,6 @@ struct SplitKernels {
   // With Q the sum of squared class weights, the score is QL / WL + QR / WR. A plane per label.
   // `carries` has `kKernelPadding` elements for each class present.
   SlotScore (*scan_gini)(const Planes& planes, const NodeStats& node, double* carries);
-  void (*scan_lanes)(ColumnLanes& batch, const NodeStats& node, int64_t min_leaf);
 };
 
 }  // namespace hornbeam

@@ -7,7 +7,6 @@
 #include <functional>
 
 #include "core/tree/class_sweep.h"
-#include "core/tree/ordered_bits.h"
 
 namespace hornbeam {
 
@@ -19,22 +18,6 @@ constexpr size_t kLeastToBound = 384;
 constexpr size_t kLeastSpanToBound = 4096;
 
 }  // namespace
-
-bool IsConstant(std::span<const Sample> samples, KeyView keys) {
-  return keys.Visit([samples](auto key_of) {
-    const uint32_t first = key_of(samples[0].row);
-    size_t i = 1;
-    for (; i + 4 <= samples.size(); i += 4) {
-      if (((key_of(samples[i].row) ^ first) | (key_of(samples[i + 1].row) ^ first) |
-           (key_of(samples[i + 2].row) ^ first) | (key_of(samples[i + 3].row) ^ first)) != 0) {
-        return false;
-      }
-    }
-    uint32_t differences = 0;
-    for (; i < samples.size(); ++i) differences |= key_of(samples[i].row) ^ first;
-    return differences == 0;
-  });
-}
 
 SplitSearch::SplitSearch(const Bag& bag, const v1::TreeOptions& options)
     : bag_(bag),
@@ -49,80 +32,17 @@ void SplitSearch::StartNode(std::span<const Sample> samples, const NodeStats& st
   impurity_.reset();
   scan_.StartNode(stats);
   condenser_.StartNode(samples, stats);
-  tiny_ =
-      samples.size() <= ColumnLanes::kMaxSamples && scan_.has_two_planes() && !scan_.counts_draws();
-  if (!tiny_) return;
-  lanes_.samples = samples.size();
-  const bool regression = stats.classes.empty();
-  const int64_t second = regression ? 0 : stats.classes[1].label;
-  for (size_t i = 0; i < samples.size(); ++i) {
-    const Sample& sample = samples[i];
-    lanes_.weights[i] = sample.weight;
-    lanes_.sums[i] = regression ? sample.target : sample.weight & -int64_t{sample.target == second};
-  }
 }
 
 uint32_t SplitSearch::Try(std::span<const NodeColumn> columns, Cut& best) {
-  if (tiny_) FillLanes(columns);
   uint32_t constant = 0;
   for (size_t i = 0; i < columns.size() && !best.perfect; ++i) {
-    const RankedColumn& column = *columns[i].ranked;
+    ranked_ = columns[i].ranked;
     column_ = columns[i].index;
-    many_levels_ = column.key_count() > kFewLevels;
-    const bool varies = tiny_ && SuitsLane(column) ? TryLane(column, i, best)
-                                                   : TryColumn(column, columns[i].keys, best);
+    const bool varies = TryColumn(*ranked_, columns[i].keys, best);
     constant |= static_cast<uint32_t>(!varies) << i;
   }
   return constant;
-}
-
-bool SplitSearch::SuitsLane(const RankedColumn& column) const {
-  return column.is_category() ? !options_.multiway() : !column.has_missing();
-}
-
-void SplitSearch::FillLanes(std::span<const NodeColumn> columns) {
-  lanes_.lanes = columns.size();
-  lanes_.level_masks = {};
-  for (size_t lane = 0; lane < columns.size(); ++lane) {
-    const RankedColumn& column = *columns[lane].ranked;
-    lanes_.level_masks[lane] =
-        column.is_category() * ((int64_t{1} << std::bit_width(column.key_count())) - 1);
-    columns[lane].keys.Visit([&, samples = samples_](auto key_of) {
-      for (size_t i = 0; i < samples.size(); ++i) lanes_.keys[i][lane] = key_of(samples[i].row);
-    });
-  }
-  scan_.ScanLanes(lanes_);
-}
-
-bool SplitSearch::TryLane(const RankedColumn& column, size_t lane, Cut& best) {
-  const double gain = lanes_.scores[lane];
-  if (gain < 0 || gain <= best.score) return lanes_.varies[lane] != 0;
-  if (!column.is_category()) {
-    Take(gain, gain, best);
-    best.last_left_key = lanes_.last_left[lane];
-    best.missing_left = false;
-    return true;
-  }
-  // The distinct keys, those on the left first.
-  uint32_t* const keys = order_.Reserve(samples_.size());
-  uint8_t* const seen = seen_.Reserve(column.key_count());
-  size_t levels = 0, left_keys = 0;
-  for (const bool left : {true, false}) {
-    left_keys = levels;
-    for (size_t i = 0; i < samples_.size(); ++i) {
-      const uint32_t key = keys[levels] = lanes_.keys[i][lane];
-      const uint8_t here = (lanes_.places[i][lane] <= lanes_.last_left[lane]) == left ? 1 : 0;
-      levels += here & ~seen[key];
-      seen[key] |= here;
-    }
-  }
-  for (size_t i = 0; i < levels; ++i) seen[keys[i]] = 0;
-  const double score = MarkDown(gain, gain, levels);
-  if (score <= best.score) return true;
-  Take(score, gain, best);
-  best.keys.assign(keys, keys + levels);
-  best.left_keys = left_keys;
-  return true;
 }
 
 bool SplitSearch::TryColumn(const RankedColumn& column, KeyView keys, Cut& best) {
@@ -203,7 +123,7 @@ void SplitSearch::TryLevels(const Slots& slots, Cut& best) {
 
 void SplitSearch::TryLevelOrder(const Slots& slots, uint32_t label, Cut& best) {
   const Planes planes = scan_.TallyTwo(slots, label);
-  const std::span<const uint32_t> order = OrderLevels(planes, slots.samples.size());
+  const std::span<const uint32_t> order = OrderLevels(planes);
   SlotScore candidate;
   double score = 0;
   if (scan_.has_two_planes()) {
@@ -228,11 +148,11 @@ void SplitSearch::TryLevelOrder(const Slots& slots, uint32_t label, Cut& best) {
   best.left_keys = candidate.slot + 1;
 }
 
-// The occupied slots by ascending mean, then by slot; two give one candidate in either order. The
-// slot takes the mean's lowest bits.
-std::span<const uint32_t> SplitSearch::OrderLevels(const Planes& planes, size_t samples) {
+// The occupied slots by their LevelPlace. Slots rise with keys and are no larger, so they can stand
+// for them.
+std::span<const uint32_t> SplitSearch::OrderLevels(const Planes& planes) {
   const bool regression = stats_->classes.empty();
-  const double centre = regression ? static_cast<double>(stats_->sum) / stats_->weight : 0;
+  const double centre = LevelCentre(*stats_);
   const int64_t* const first = planes.plane(0);
   const int64_t* const second = planes.plane(1);
   uint32_t* const order = order_.Reserve(planes.slots);
@@ -241,14 +161,12 @@ std::span<const uint32_t> SplitSearch::OrderLevels(const Planes& planes, size_t 
     order[levels] = slot;
     levels += (first[slot] | second[slot]) != 0 ? 1 : 0;
   }
-  if (levels == 2) return {order, levels};
-  // How many bits that takes must not depend on how the slots were found, which varies by CPU.
-  const uint64_t slot_mask = std::bit_ceil(std::max<size_t>(2 * samples, 16)) - 1;
+  const uint64_t slot_mask = LevelMask(*ranked_);
   uint64_t* const packed = packed_.Reserve(levels);
   for (size_t i = 0; i < levels; ++i) {
     const uint32_t slot = order[i];
     const double weight = regression ? first[slot] : first[slot] + second[slot];
-    packed[i] = (OrderedBits(second[slot] / weight - centre) & ~slot_mask) | slot;
+    packed[i] = LevelPlace(second[slot] / weight - centre, slot, slot_mask);
   }
   hwy::VQSort(packed, levels, hwy::SortAscending());
   for (size_t i = 0; i < levels; ++i) order[i] = packed[i] & slot_mask;
@@ -310,9 +228,9 @@ double SplitSearch::Score(const Slots& slots, SlotScore candidate) const {
 
 // Takes from a category's score the share of its gain that its levels would bring by chance.
 double SplitSearch::MarkDown(double score, double gain, size_t levels) {
-  if (!many_levels_ || levels == 2) return score;
+  if (!HasManyLevels(ranked_->key_count()) || levels == 2) return score;
   if (!impurity_) impurity_ = scan_.Impurity(samples_, *stats_);
-  const double chance = kChanceGainPerLevel * *impurity_ * (levels - 2) / samples_.size();
+  const double chance = ChanceGain(*impurity_, levels, samples_.size());
   return score == gain ? gain - chance : score * (1 - chance / gain);
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/tree/condenser.h"
+#include "core/tree/level_score.h"
 #include "core/tree/node.h"
 #include "core/tree/ranked_column.h"
 #include "core/tree/slot_scan.h"
@@ -20,11 +21,6 @@ namespace hornbeam {
 
 // With more than two classes, levels are ordered by each of at most this many.
 inline constexpr size_t kMaxLevelOrders = 8;
-// A level that says nothing still removes about one sample's share of a node's impurity. So a
-// column with more than `kFewLevels` is marked down, for each level in the node after the second,
-// by `kChanceGainPerLevel` such shares.
-inline constexpr size_t kFewLevels = 16;
-inline constexpr double kChanceGainPerLevel = 1.5;
 
 // A column as one node reads it.
 struct NodeColumn {
@@ -41,7 +37,7 @@ class SplitSearch {
   // Keeps references to both until the next call. The node must not be pure.
   void StartNode(std::span<const Sample> samples, const NodeStats& stats);
 
-  static constexpr size_t kMaxBatch = ColumnLanes::kLanes;
+  static constexpr size_t kMaxBatch = 8;
 
   // Tries up to `kMaxBatch` columns in order, and replaces `best` with each cut that scores more.
   // Returns a bit for each that was found constant in the node. A perfect cut may end the search.
@@ -52,11 +48,8 @@ class SplitSearch {
   }
 
  private:
-  // These two return false for a constant column.
+  // Returns false for a constant column.
   bool TryColumn(const RankedColumn& column, KeyView keys, Cut& best);
-  bool TryLane(const RankedColumn& column, size_t lane, Cut& best);
-  bool SuitsLane(const RankedColumn& column) const;
-  void FillLanes(std::span<const NodeColumn> columns);
   double MarkDown(double score, double gain, size_t levels);
   bool IsWorthBounding(size_t samples, size_t key_span) const;
   void TryThresholds(Condensed keyed, KeyRange range, bool missing_left, Cut& best);
@@ -64,7 +57,7 @@ class SplitSearch {
   void TryLevels(const Slots& slots, Cut& best);
   void TryLevelOrder(const Slots& slots, uint32_t label, Cut& best);
   void TryBranchPerLevel(const Slots& slots, Cut& best);
-  std::span<const uint32_t> OrderLevels(const Planes& planes, size_t samples);
+  std::span<const uint32_t> OrderLevels(const Planes& planes);
   void SetKeys(const Slots& slots, std::span<const uint32_t> order, Cut& best);
   double Score(const Slots& slots, SlotScore candidate) const;
 
@@ -82,20 +75,14 @@ class SplitSearch {
   const NodeStats* stats_ = nullptr;
   std::optional<double> impurity_;
   int column_ = 0;
-  bool many_levels_ = false;
-  bool tiny_ = false;
-  ColumnLanes lanes_;
+  const RankedColumn* ranked_ = nullptr;
 
   Scratch<uint32_t> keys_;
-  // By key; zero between uses.
-  Scratch<uint8_t> seen_;
   Scratch<uint32_t> order_;
   Scratch<uint32_t> by_slot_;
   Scratch<uint32_t> positions_;
   Scratch<uint64_t> packed_;
   std::vector<Sample> group_;
 };
-
-bool IsConstant(std::span<const Sample> samples, KeyView keys);
 
 }  // namespace hornbeam

@@ -52,13 +52,15 @@ class Step {
         }));
     v1::TreeResult result;
     result.mutable_position_count()->resize(stats_.size(), 0);
-    ColumnOrder order(rules_.columns(), true);
+    const ColumnOrder orders(rules_.columns(), rules_.recipe());
     for (const uint32_t i : open_) {
       int found = 0;
-      for (order.Start(NodeAt(i).path); found < rules_.columns_tried() && !order.done();) {
-        const std::vector<bool>& column = varies[order.Next()];
+      const std::span<const uint32_t> order = orders.Of(NodeAt(i).path);
+      for (uint32_t position = 0; found < rules_.columns_tried() && position < order.size();
+           ++position) {
+        const std::vector<bool>& column = varies[order[position]];
         if (column.empty() || !column[i]) continue;
-        result.add_positions(order.position() - 1);
+        result.add_positions(position);
         ++found;
       }
       result.set_position_count(i, found);
@@ -149,11 +151,12 @@ class Step {
     std::vector<bool> held(rules_.columns());
     for (const uint32_t column : task_.columns()) held[column] = true;
     Trials trials;
-    ColumnOrder order(rules_.columns(), true);
+    const ColumnOrder orders(rules_.columns(), rules_.recipe());
     for (const uint32_t i : open_) {
-      for (order.Start(NodeAt(i).path); order.position() < task_.reach(i) && !order.done();) {
-        const uint32_t column = order.Next();
-        if (held[column]) trials[column].push_back({i, order.position() - 1});
+      const std::span<const uint32_t> order = orders.Of(NodeAt(i).path);
+      for (uint32_t position = 0; position < task_.reach(i) && position < order.size();
+           ++position) {
+        if (held[order[position]]) trials[order[position]].push_back({i, position});
       }
     }
     return trials;

@@ -10,7 +10,7 @@ namespace {
 // About half of what a core's own cache holds.
 constexpr size_t kMostBytes = 384 << 10;
 constexpr size_t kMostRows = 4096;
-constexpr size_t kMaxComparedRowBytes = 256;
+constexpr size_t kMaxComparedRowBytes = 1024;
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -35,7 +35,7 @@ Subtable::Subtable(const RankedTable& table, const Bag& bag)
   differences_.Reserve(table.row_bytes());
   for (int column = 0; column < table.size(); ++column) {
     const KeyView view = keys(column);
-    fields_.push_back({static_cast<uint32_t>(view.base - rows_), ~0U >> (32 - 8 * view.width)});
+    fields_.push_back({static_cast<uint32_t>(view.base - rows_), view.mask()});
   }
 }
 
@@ -59,21 +59,6 @@ void Subtable::Load(const Node& node) {
 
 void Subtable::Unload(const Node& node) const {
   for (uint32_t& row : node.left_out) row = own_numbers_[row];
-}
-
-void Subtable::FindConstantColumns(const Node& node, uint64_t* constant) {
-  if (fields_.empty()) return;
-  uint8_t* const differences = differences_.data();
-  kernels_.compare_rows(rows_, table_.row_bytes(), node.samples, differences);
-  for (size_t first = 0; first < fields_.size(); first += 64) {
-    uint64_t bits = 0;
-    for (size_t column = std::min(first + 64, fields_.size()); column-- > first;) {
-      uint32_t difference;
-      std::memcpy(&difference, differences + fields_[column].offset, sizeof difference);
-      bits = 2 * bits + ((difference & fields_[column].mask) == 0 ? 1 : 0);
-    }
-    constant[first / 64] = bits;
-  }
 }
 
 }  // namespace hornbeam

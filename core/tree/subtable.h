@@ -28,11 +28,23 @@ class Subtable {
 
   // Targets, weights and draws by the new numbers.
   const Bag& bag() const { return bag_; }
+  const RankedColumn& column(int index) const { return table_.column(index); }
   KeyView keys(int column) const { return table_.KeysIn(rows_, column); }
 
-  // Sets the bit of every column that is constant in the node, if the rows are short enough for
-  // that to be quicker than finding out column by column.
-  void FindConstantColumns(const Node& node, uint64_t* constant);
+  // Calls `visitor` with a function that says whether a column varies among the samples. Short rows
+  // are compared whole, which is quicker than column by column.
+  template <typename Visitor>
+  void VisitVarying(std::span<const Sample> samples, Visitor visitor) {
+    if (fields_.empty())
+      return visitor([&](uint32_t column) { return !IsConstant(samples, keys(column)); });
+    const uint8_t* const differences = differences_.data();
+    kernels_.compare_rows(rows_, table_.row_bytes(), samples, differences_.data());
+    visitor([differences, fields = fields_.data()](uint32_t column) {
+      uint32_t difference;
+      std::memcpy(&difference, differences + fields[column].offset, sizeof difference);
+      return (difference & fields[column].mask) != 0;
+    });
+  }
 
  private:
   const SplitKernels& kernels_ = SplitKernels::Get();

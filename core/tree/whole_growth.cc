@@ -16,6 +16,7 @@
 #include "core/tree/split_queue.h"
 #include "core/tree/split_search.h"
 #include "core/tree/subtable.h"
+#include "core/tree/twig_grower.h"
 #include "core/util/parallel.h"
 
 namespace hornbeam {
@@ -29,16 +30,19 @@ constexpr size_t kBatchColumns = SplitSearch::kMaxBatch;
 class Grower {
  public:
   // With a subtable, it grows the nodes that are loaded into that.
-  Grower(const GrowthInputs& inputs, const Bag& bag, Subtable* subtable = nullptr)
+  Grower(const GrowthInputs& inputs, const ColumnOrder& order, const Bag& bag,
+         Subtable* subtable = nullptr)
       : inputs_(inputs),
         rules_(inputs.schema, inputs.recipe, bag),
         subtable_(subtable),
         summarizer_(bag),
         search_(bag, inputs.recipe.options()),
-        order_(rules_.columns(), inputs.recipe.in_forest()),
+        order_(order),
         brancher_(inputs.recipe, bag),
         mask_words_((rules_.columns() + 63) / 64),
-        many_flags_(2 * inputs.table.CountWithCommonKey() > rules_.columns()) {}
+        many_flags_(2 * inputs.table.CountWithCommonKey() > rules_.columns()) {
+    if (subtable != nullptr) twigs_.emplace(rules_, order, *subtable);
+  }
 
   Summarizer& summarizer() { return summarizer_; }
 
@@ -46,19 +50,29 @@ class Grower {
   // constant in the node, and gains those that turn out to be.
   void Search(const Node& node, const NodeStats& stats, uint64_t* constant, Cut& best) {
     best.Clear();
-    // In a tiny node, a constant column would waste a lane and cost another batch.
-    if (subtable_ != nullptr &&
-        (many_flags_ || (has_ties_ && node.samples.size() <= ColumnLanes::kMaxSamples))) {
-      subtable_->FindConstantColumns(node, constant);
-    }
     search_.StartNode(node.samples, stats);
-    order_.Start(node.path);
-    for (size_t wanted = rules_.columns_tried(); wanted > 0 && !order_.done();) {
+    const std::span<const uint32_t> order = order_.Of(node.path);
+    if (subtable_ != nullptr && many_flags_) {
+      subtable_->VisitVarying(
+          node.samples, [&](auto varies) { TryInOrder(node, order, varies, constant, best); });
+    } else {
+      TryInOrder(
+          node, order,
+          [&](uint32_t column) { return (~constant[column / 64] >> (column % 64) & 1) != 0; },
+          constant, best);
+    }
+  }
+
+  template <typename MayVary>
+  void TryInOrder(const Node& node, std::span<const uint32_t> order, MayVary may_vary,
+                  uint64_t* constant, Cut& best) {
+    size_t next = 0;
+    for (size_t wanted = rules_.columns_tried(); wanted > 0 && next < order.size();) {
       // Columns are drawn in batches so that skipping one is not a branch to mispredict.
       size_t count = 0;
-      while (count < std::min(wanted, kBatchColumns) && !order_.done()) {
-        const uint32_t column = batch_[count] = order_.Next();
-        count += ~(constant[column / 64] >> (column % 64)) & 1;
+      while (count < std::min(wanted, kBatchColumns) && next < order.size()) {
+        batch_[count] = order[next];
+        count += may_vary(order[next++]) ? 1 : 0;
       }
       const uint32_t found = Try(node, std::span(batch_).first(count), best);
       if (best.perfect) return;
@@ -67,7 +81,6 @@ class Grower {
         const uint32_t column = batch_[std::countr_zero(bits)];
         constant[column / 64] |= uint64_t{1} << (column % 64);
         ++wanted;
-        has_ties_ = true;
       }
     }
   }
@@ -99,6 +112,10 @@ class Grower {
       summarizer_.Summarize(node.samples, stats);
       const bool may_split = rules_.MaySplit(node, stats);
       if (may_split && GrowInSubtable(node, masks.data() + mask, grown)) continue;
+      if (may_split && twigs_ && twigs_->Suits(node, stats)) {
+        twigs_->Grow(node, stats, grown);
+        continue;
+      }
       if (may_split) Search(node, stats, masks.data() + mask, cut_);
       if (!may_split || !rules_.IsWorthwhile(cut_, node, stats)) {
         rules_.AppendLeaf(node, stats, grown);
@@ -122,7 +139,7 @@ class Grower {
     if (subtable_ != nullptr) return false;
     if (!inner_) {
       copy_.emplace(inputs_.table, rules_.bag());
-      inner_ = std::make_unique<Grower>(inputs_, copy_->bag(), &*copy_);
+      inner_ = std::make_unique<Grower>(inputs_, order_, copy_->bag(), &*copy_);
     }
     if (!copy_->Fits(node)) return false;
     copy_->Load(node);
@@ -148,7 +165,7 @@ class Grower {
   Subtable* const subtable_;
   Summarizer summarizer_;
   SplitSearch search_;
-  ColumnOrder order_;
+  const ColumnOrder& order_;
   Brancher brancher_;
   const size_t mask_words_;
   std::array<uint32_t, kBatchColumns> batch_{};
@@ -157,7 +174,7 @@ class Grower {
   v1::Branching test_;
   // Most columns have one common value, so they are often constant, and best found all at once.
   const bool many_flags_;
-  bool has_ties_ = false;
+  std::optional<TwigGrower> twigs_;
   std::optional<Subtable> copy_;
   std::unique_ptr<Grower> inner_;
 };
@@ -165,9 +182,10 @@ class Grower {
 // The threads that grow one tree.
 class Crew {
  public:
-  Crew(const GrowthInputs& inputs, GrowingTree& tree) : inputs_(inputs), tree_(tree) {
+  Crew(const GrowthInputs& inputs, GrowingTree& tree)
+      : inputs_(inputs), tree_(tree), order_(tree.rules().columns(), inputs.recipe) {
     const int threads = inputs.recipe.in_forest() ? 1 : ThreadCount();
-    for (int i = 0; i < threads; ++i) growers_.emplace_back(inputs, tree.rules().bag());
+    for (int i = 0; i < threads; ++i) growers_.emplace_back(inputs, order_, tree.rules().bag());
   }
 
   // Splits the largest nodes with a share of the columns for each thread, then gives each thread
@@ -245,6 +263,7 @@ class Crew {
 
   const GrowthInputs& inputs_;
   GrowingTree& tree_;
+  const ColumnOrder order_;
   std::deque<Grower> growers_;
 };
 

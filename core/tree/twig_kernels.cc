@@ -1,0 +1,413 @@
+#include "core/tree/twig_kernels.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "core/tree/simd_targets.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/tree/twig_kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include "core/tree/two_planes-inl.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace hornbeam::HWY_NAMESPACE {
+namespace {
+
+using Chosen = hn::Mask<decltype(kTotals)>;
+
+constexpr size_t kMostSamples = kLanes >= 8 ? 64 : 32;
+constexpr int64_t kNoPlace = std::numeric_limits<int64_t>::max();
+
+// Loops run to one of a few fixed sizes, so that only the choice of size is hard to predict.
+constexpr size_t PaddedSize(size_t count) {
+  return count <= 4 ? 4 : count <= 16 ? (count + 3) / 4 * 4 : (count + 7) / 8 * 8;
+}
+
+HWY_INLINE Integers Set(int64_t value) { return hn::Set(kTotals, value); }
+HWY_INLINE Integers LoadAt(const int64_t* values, size_t at) {
+  return hn::Load(kTotals, values + at);
+}
+
+template <typename Tag>
+HWY_INLINE auto MaskAt(Tag tag, uint64_t bits, size_t at) {
+  bits >>= at;
+  return hn::LoadMaskBits(tag, reinterpret_cast<const uint8_t*>(&bits));
+}
+
+HWY_INLINE Integers AddIf(Chosen chosen, Integers total, Integers more) {
+#if HWY_TARGET <= HWY_AVX3
+  return hn::MaskedAddOr(total, chosen, total, more);
+#else
+  return hn::Add(total, hn::IfThenElseZero(chosen, more));
+#endif
+}
+
+void Load(const Sample* samples, TwigLanes& lanes) {
+  constexpr hn::ScalableTag<uint32_t> kHalves;
+  const Integers row_bytes = Set(lanes.row_bytes), label = Set(lanes.summed_label);
+  const Integers first = Set(samples[0].row);
+  const size_t count = lanes.count;
+  for (size_t i = 0; i < PaddedSize(count); i += kLanes) {
+    Integers row_and_weight, target;
+    hn::LoadInterleaved2(kTotals, reinterpret_cast<const int64_t*>(samples + i), row_and_weight,
+                         target);
+    const Chosen real = hn::Lt(hn::Iota(kTotals, i), Set(count));
+    row_and_weight = hn::IfThenElse(real, row_and_weight, first);
+    const Integers weight = hn::BitCast(
+        kTotals, hn::ShiftRight<32>(hn::BitCast(hn::ScalableTag<uint64_t>(), row_and_weight)));
+    const auto offset =
+        hn::MulEven(hn::BitCast(kHalves, row_and_weight), hn::BitCast(kHalves, row_bytes));
+    hn::Store(hn::BitCast(kTotals, offset), kTotals, &lanes.offsets[i]);
+    hn::Store(weight, kTotals, &lanes.weights[i]);
+    hn::Store(lanes.summed_label < 0 ? hn::IfThenElseZero(real, target)
+                                     : hn::IfThenElseZero(hn::Eq(target, label), weight),
+              kTotals, &lanes.sums[i]);
+  }
+}
+
+// Samples or levels. Their count is a multiple of four.
+struct Items {
+  const int64_t* places;
+  const int64_t* weights;
+  const int64_t* sums;
+  size_t count;
+};
+
+constexpr auto kSame = [](Integers a, Integers b) HWY_ATTR { return hn::Eq(a, b); };
+constexpr auto kAbove = [](Integers a, Integers b) HWY_ATTR { return hn::Gt(a, b); };
+
+template <size_t kVectors, typename Relation, typename Use>
+HWY_INLINE void SumForSome(Items items, const int64_t* places, size_t first, Relation relation,
+                           Use& use) {
+  Integers own[kVectors], weight[kVectors], sum[kVectors];
+  HWY_UNROLL(2)
+  for (size_t v = 0; v < kVectors; ++v) {
+    own[v] = LoadAt(places, first + v * kLanes);
+    weight[v] = sum[v] = hn::Zero(kTotals);
+  }
+  for (size_t four = 0; four < items.count; four += 4) {
+    HWY_UNROLL(4)
+    for (size_t k = 0; k < 4; ++k) {
+      const size_t j = four + k;
+      HWY_UNROLL(2)
+      for (size_t v = 0; v < kVectors; ++v) {
+        const Chosen related = relation(Set(items.places[j]), own[v]);
+        weight[v] = AddIf(related, weight[v], Set(items.weights[j]));
+        sum[v] = AddIf(related, sum[v], Set(items.sums[j]));
+      }
+    }
+  }
+  HWY_UNROLL(2)
+  for (size_t v = 0; v < kVectors; ++v) use(first + v * kLanes, own[v], weight[v], sum[v]);
+}
+
+// Calls use(position, places, weight, sum) for each vector of `places`, with the totals of the
+// items whose place stands in `relation` to them.
+template <typename Relation, typename Use>
+HWY_INLINE void SumRelated(Items items, std::span<const int64_t> places, Relation relation,
+                           Use use) {
+  size_t i = 0;
+  for (; i + kLanes < places.size(); i += 2 * kLanes) {
+    SumForSome<2>(items, places.data(), i, relation, use);
+  }
+  if (i < places.size()) SumForSome<1>(items, places.data(), i, relation, use);
+}
+
+// Keeps the best allowed candidate of each lane; of equals, the lowest.
+class Leader {
+ public:
+  HWY_INLINE explicit Leader(const TwigLanes& lanes)
+      : weight_(hn::Set(kReals, lanes.weight)),
+        sum_(hn::Set(kReals, lanes.sum)),
+        fewest_(hn::Set(kReals, lanes.min_leaf)) {}
+
+  HWY_INLINE void Offer(Integers place, Integers right_weight, Integers right_sum) {
+    const Reals right = ToReals(right_weight);
+    const Reals score = ScoreTwo(right, ToReals(right_sum), weight_, sum_);
+    const auto allowed = hn::Ge(hn::Min(right, hn::Sub(weight_, right)), fewest_);
+    const auto lower = hn::RebindMask(kReals, hn::Lt(place, places_));
+    const auto better =
+        hn::And(allowed, hn::Or(hn::Gt(score, scores_), hn::And(hn::Eq(score, scores_), lower)));
+    scores_ = hn::IfThenElse(better, score, scores_);
+    places_ = hn::IfThenElse(hn::RebindMask(kTotals, better), place, places_);
+  }
+
+  HWY_INLINE void Finish(TwigTrial& trial) const {
+    const Reals best = hn::MaxOfLanes(kReals, scores_);
+    const Chosen leads = hn::RebindMask(kTotals, hn::Eq(scores_, best));
+    trial.score = hn::GetLane(best);
+    trial.last_left = hn::ReduceMin(kTotals, hn::IfThenElse(leads, places_, Set(kNoPlace)));
+  }
+
+ private:
+  Reals weight_, sum_, fewest_;
+  Reals scores_ = hn::Set(kReals, -1);
+  Integers places_ = hn::Zero(kTotals);
+};
+
+HWY_INLINE void ScanPlaces(const TwigLanes& lanes, Items items, std::span<const int64_t> places,
+                           TwigTrial& trial) {
+  Leader leader(lanes);
+  SumRelated(items, places, kAbove,
+             [&](size_t, Integers place, Integers weight, Integers sum)
+                 HWY_ATTR { leader.Offer(place, weight, sum); });
+  leader.Finish(trial);
+}
+
+// With the missing values on the right, and then on the left.
+HWY_INLINE void ScanWithMissing(const TwigLanes& lanes, Items samples,
+                                std::span<const int64_t> keys, TwigTrial& trial) {
+  const Integers missing = Set(trial.column->missing_key);
+  Integers missing_weight = hn::Zero(kTotals), missing_sum = missing_weight;
+  for (size_t i = 0; i < samples.count; i += kLanes) {
+    const Chosen is_missing = hn::Eq(LoadAt(samples.places, i), missing);
+    missing_weight = AddIf(is_missing, missing_weight, LoadAt(samples.weights, i));
+    missing_sum = AddIf(is_missing, missing_sum, LoadAt(samples.sums, i));
+  }
+  missing_weight = hn::SumOfLanes(kTotals, missing_weight);
+  missing_sum = hn::SumOfLanes(kTotals, missing_sum);
+  Leader first(lanes), second(lanes);
+  SumRelated(samples, keys, kAbove,
+             [&](size_t, Integers key, Integers weight, Integers sum) HWY_ATTR {
+               first.Offer(key, weight, sum);
+               second.Offer(key, hn::Sub(weight, missing_weight), hn::Sub(sum, missing_sum));
+             });
+  second.Finish(trial);
+  const double score = trial.score;
+  const int64_t last_left = trial.last_left;
+  first.Finish(trial);
+  trial.missing_left = score * lanes.gain_factor > trial.score * lanes.gain_factor;
+  trial.score = trial.missing_left ? score : trial.score;
+  trial.last_left = trial.missing_left ? last_left : trial.last_left;
+}
+
+// As LevelPlace does.
+HWY_INLINE Integers PlaceLevels(const TwigLanes& lanes, const TwigColumn& column, Integers key,
+                                Integers weight, Integers sum) {
+  const Reals mean = hn::Sub(hn::Div(ToReals(sum), ToReals(weight)), hn::Set(kReals, lanes.centre));
+  const Integers bits = hn::BitCast(kTotals, mean);
+  const Integers ordered = hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), Set(kNoPlace)));
+  return hn::Or(hn::AndNot(Set(column.level_mask), ordered), key);
+}
+
+HWY_INLINE void ScanFewLevels(const TwigLanes& lanes, Items samples, std::span<const int64_t> keys,
+                              TwigTrial& trial) {
+  TwigArray<int64_t> weights, sums;
+  size_t levels = 0;
+  SumRelated(
+      samples, keys, kSame, [&](size_t i, Integers key, Integers weight, Integers sum) HWY_ATTR {
+        hn::Store(PlaceLevels(lanes, *trial.column, key, weight, sum), kTotals, &trial.places[i]);
+        hn::Store(weight, kTotals, &weights[i]);
+        hn::Store(sum, kTotals, &sums[i]);
+        levels += hn::CountTrue(kTotals, hn::Gt(weight, hn::Zero(kTotals)));
+      });
+  trial.levels = levels;
+  ScanPlaces(lanes, {trial.places.data(), weights.data(), sums.data(), keys.size()},
+             {trial.places.data(), keys.size()}, trial);
+}
+
+HWY_INLINE void ScanManyLevels(const TwigLanes& lanes, Items samples, TwigTrial& trial) {
+  // The samples' shares of their levels add up to the number of levels.
+  Reals shares = hn::Zero(kReals);
+  SumRelated(
+      samples, {samples.places, samples.count}, kSame,
+      [&](size_t i, Integers key, Integers weight, Integers sum) HWY_ATTR {
+        hn::Store(PlaceLevels(lanes, *trial.column, key, weight, sum), kTotals, &trial.places[i]);
+        shares = hn::Add(shares, hn::Div(ToReals(LoadAt(samples.weights, i)), ToReals(weight)));
+      });
+  trial.levels = static_cast<uint32_t>(hn::ReduceSum(kReals, shares) + 0.5);
+  samples.places = trial.places.data();
+  ScanPlaces(lanes, samples, {samples.places, samples.count}, trial);
+}
+
+constexpr auto kEveryKey = [] {
+  TwigArray<int64_t> keys{};
+  for (size_t i = 0; i < keys.size(); ++i) keys[i] = i;
+  return keys;
+}();
+
+template <size_t kSize>
+void SearchSized(const TwigLanes& lanes, std::span<TwigTrial* const> trials) {
+  for (TwigTrial* const trial : trials) {
+    const TwigColumn& column = *trial->column;
+    for (size_t i = 0; i < kSize; i += kLanes) {
+      const Integers bytes = hn::GatherOffset(
+          kTotals, reinterpret_cast<const int64_t*>(column.keys), LoadAt(lanes.offsets.data(), i));
+      hn::Store(hn::And(bytes, Set(column.key_mask)), kTotals, &trial->keys[i]);
+    }
+  }
+  for (TwigTrial* const trial : trials) {
+    const TwigColumn& column = *trial->column;
+    const Items samples = {trial->keys.data(), lanes.weights.data(), lanes.sums.data(), kSize};
+    const std::span<const int64_t> own_keys(trial->keys.data(), kSize);
+    const std::span<const int64_t> every_key(kEveryKey.data(), (column.key_count + 7) / 8 * 8);
+    const bool few = kSize > 8 && every_key.size() < kSize;
+    trial->missing_left = false;
+    trial->places_by_key = few;
+    if (column.category) {
+      few ? ScanFewLevels(lanes, samples, every_key, *trial)
+          : ScanManyLevels(lanes, samples, *trial);
+    } else if (column.key_count > column.missing_key) {
+      ScanWithMissing(lanes, samples, own_keys, *trial);
+    } else if (few) {
+      ScanPlaces(lanes, samples, every_key, *trial);
+    } else {
+      ScanPlaces(lanes, samples, own_keys, *trial);
+    }
+  }
+}
+
+void Search(const TwigLanes& lanes, std::span<TwigTrial* const> trials) {
+  static constexpr auto kBySize = []<size_t... kFours>(std::index_sequence<kFours...>) {
+    return std::array{SearchSized<PaddedSize(4 * kFours + 4)>...};
+  }(std::make_index_sequence<kMostSamples / 4>());
+  kBySize[(lanes.count - 1) / 4](lanes, trials);
+}
+
+TwigParting PartSamples(const TwigLanes& lanes, const TwigTrial& trial, Sample* samples,
+                        Sample* left) {
+  const TwigColumn& column = *trial.column;
+  const Integers missing_key = Set(column.missing_key), last_left = Set(trial.last_left);
+  const Integers stays_left = Set(trial.missing_left ? int64_t{column.missing_key} : -1);
+  Integers weight = hn::Zero(kTotals), sum = weight, least = Set(kNoPlace);
+  uint64_t right_bits = 0, missing_bits = 0;
+  Sample* right = samples;
+  const size_t count = lanes.count;
+  for (size_t i = 0; i < count; i += kLanes) {
+    const Integers key = LoadAt(trial.keys.data(), i);
+    Integers place = key;
+    if (column.category) {
+      place = trial.places_by_key ? hn::GatherIndex(kTotals, trial.places.data(), key)
+                                  : LoadAt(trial.places.data(), i);
+    }
+    const Chosen real = hn::Lt(hn::Iota(kTotals, i), Set(count));
+    const Chosen above = hn::And(hn::Gt(place, last_left), hn::Ne(key, stays_left));
+    const Chosen goes_right = hn::And(real, above), goes_left = hn::AndNot(above, real);
+    right_bits |= hn::BitsFromMask(kTotals, goes_right) << i;
+    missing_bits |= hn::BitsFromMask(kTotals, hn::And(real, hn::Eq(key, missing_key))) << i;
+    weight = AddIf(goes_right, weight, LoadAt(lanes.weights.data(), i));
+    sum = AddIf(goes_right, sum, LoadAt(lanes.sums.data(), i));
+    least = hn::IfThenElse(goes_right, hn::Min(least, key), least);
+
+    Integers low, high;
+    hn::LoadInterleaved2(kTotals, reinterpret_cast<const int64_t*>(samples + i), low, high);
+    const auto move = [&](Chosen chosen, Sample*& to) HWY_ATTR {
+      hn::StoreInterleaved2(hn::Compress(low, chosen), hn::Compress(high, chosen), kTotals,
+                            reinterpret_cast<int64_t*>(to));
+      to += hn::CountTrue(kTotals, chosen);
+    };
+    move(goes_left, left);
+    move(goes_right, right);
+  }
+  return {right_bits, missing_bits, hn::ReduceSum(kTotals, weight), hn::ReduceSum(kTotals, sum),
+          static_cast<uint32_t>(hn::ReduceMin(kTotals, least))};
+}
+
+HWY_INLINE uint64_t BitsOfEqual(std::span<const uint32_t> keys, uint32_t key) {
+  uint64_t bits = 0;
+  size_t i = 0;
+  do {
+    const auto equal = hn::Eq(hn::Load(kKeys, Signed(keys.data()) + i), hn::Set(kKeys, key));
+    bits |= hn::BitsFromMask(kKeys, equal) << i;
+  } while ((i += kKeyLanes) < keys.size());
+  return bits;
+}
+
+size_t ListKeys(const TwigLanes& lanes, const TwigTrial& trial, uint64_t chosen,
+                std::span<const uint32_t> others, uint32_t* keys, uint64_t& matched) {
+  size_t listed = 0;
+  uint64_t found = 0;
+  if (trial.column->key_count <= 64) {
+    Integers set = hn::Zero(kTotals);
+    for (size_t i = 0; i < lanes.count; i += kLanes) {
+      const Integers bit = hn::Shl(Set(1), LoadAt(trial.keys.data(), i));
+      set = hn::Or(set, hn::IfThenElseZero(MaskAt(kTotals, chosen, i), bit));
+    }
+    if constexpr (kLanes > 4) set = hn::Or(set, hn::Reverse(kTotals, set));
+    if constexpr (kLanes > 2) set = hn::Or(set, hn::Reverse4(kTotals, set));
+    if constexpr (kLanes > 1) set = hn::Or(set, hn::Reverse2(kTotals, set));
+    for (uint64_t bits = hn::GetLane(set); bits != 0; bits &= bits - 1) {
+      found |= BitsOfEqual(others, keys[listed++] = std::countr_zero(bits));
+    }
+    matched = found;
+    return listed;
+  }
+  while (chosen != 0) {
+    Integers least = Set(kNoPlace);
+    for (size_t i = 0; i < lanes.count; i += kLanes) {
+      least = hn::IfThenElse(MaskAt(kTotals, chosen, i),
+                             hn::Min(least, LoadAt(trial.keys.data(), i)), least);
+    }
+    least = hn::MinOfLanes(kTotals, least);
+    for (size_t i = 0; i < lanes.count; i += kLanes) {
+      chosen &= ~(hn::BitsFromMask(kTotals, hn::Eq(LoadAt(trial.keys.data(), i), least)) << i);
+    }
+    found |= BitsOfEqual(others, keys[listed++] = hn::GetLane(least));
+  }
+  matched = found;
+  return listed;
+}
+
+void ReadKeys(const TwigColumn& column, size_t row_bytes, std::span<const uint32_t> rows,
+              uint32_t* keys) {
+  size_t i = 0;
+  do {
+    const auto real = hn::Lt(hn::Iota(kKeys, i), hn::Set(kKeys, rows.size()));
+    const auto row = hn::IfThenElseZero(real, hn::Load(kKeys, Signed(rows.data()) + i));
+    const auto bytes = hn::GatherOffset(kKeys, reinterpret_cast<const int32_t*>(column.keys),
+                                        hn::Mul(row, hn::Set(kKeys, row_bytes)));
+    hn::Store(hn::And(bytes, hn::Set(kKeys, column.key_mask)), kKeys, Signed(keys) + i);
+  } while ((i += kKeyLanes) < rows.size());
+}
+
+TwigComparison CompareKeys(std::span<const uint32_t> keys, uint32_t low, uint32_t high,
+                           uint32_t missing) {
+  TwigComparison bits = {};
+  size_t i = 0;
+  do {
+    const auto key = hn::Load(kKeys, Signed(keys.data()) + i);
+    bits.above_low |= hn::BitsFromMask(kKeys, hn::Gt(key, hn::Set(kKeys, low))) << i;
+    bits.below_high |= hn::BitsFromMask(kKeys, hn::Lt(key, hn::Set(kKeys, high))) << i;
+    bits.missing |= hn::BitsFromMask(kKeys, hn::Eq(key, hn::Set(kKeys, missing))) << i;
+  } while ((i += kKeyLanes) < keys.size());
+  return bits;
+}
+
+void PartRows(std::span<uint32_t> rows, uint64_t right, uint32_t* left) {
+  int32_t* to_left = Signed(left);
+  int32_t* to_right = Signed(rows.data());
+  size_t i = 0;
+  do {
+    const auto some = hn::Load(kKeys, Signed(rows.data()) + i);
+    const auto goes_right = MaskAt(kKeys, right, i);
+    hn::StoreU(hn::Compress(some, hn::Not(goes_right)), kKeys, to_left);
+    hn::StoreU(hn::Compress(some, goes_right), kKeys, to_right);
+    to_right += hn::CountTrue(kKeys, goes_right);
+    to_left += kKeyLanes - hn::CountTrue(kKeys, goes_right);
+  } while ((i += kKeyLanes) < rows.size());
+}
+
+const TwigKernels* Twigs() {
+  static constexpr TwigKernels kKernels = {kMostSamples, Load,     Search,      PartSamples,
+                                           ListKeys,     ReadKeys, CompareKeys, PartRows};
+  return &kKernels;
+}
+
+}  // namespace
+}  // namespace hornbeam::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hornbeam {
+
+HWY_EXPORT(Twigs);
+
+const TwigKernels& TwigKernels::Get() { return *HWY_DYNAMIC_DISPATCH(Twigs)(); }
+
+}  // namespace hornbeam
+#endif

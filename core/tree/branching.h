@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "core/tree/node.h"
 #include "core/tree/ranked_column.h"
+#include "core/tree/sample_kernels.h"
 #include "core/tree/scratch.h"
 #include "hornbeam/v1/tree_tasks.pb.h"
 
@@ -31,31 +32,28 @@ class Brancher {
   absl::StatusOr<std::span<const Node>> Apply(const Node& node, const v1::Branching& test);
 
  private:
-  // These three call sink.Put(item, branch) for each sample and then for each left-out row.
-  template <typename Sink>
-  Sink Route(const Node& node, const Cut& cut, const RankedColumn& column, KeyView keys,
-             v1::Branching& test, Sink sink);
-  template <typename Sink, typename KeyOf>
-  Sink RouteByThreshold(const Node& node, const Cut& cut, const RankedColumn& column, KeyOf key_of,
-                        v1::Branching& test, Sink sink) const;
-  template <typename Sink, typename KeyOf>
-  Sink RouteByLevel(const Node& node, const Cut& cut, const RankedColumn& column, KeyOf key_of,
-                    v1::Branching& test, Sink sink);
-
+  // These three set the test, and a value in `values_` for each sample and then each left-out row.
+  // With two children, those in the range go right. With more, the values are the branches.
+  RightRange Route(const Node& node, const Cut& cut, const RankedColumn& column, KeyView keys,
+                   v1::Branching& test);
+  RightRange RouteByThreshold(const Node& node, const Cut& cut, const RankedColumn& column,
+                              KeyView keys, v1::Branching& test);
+  RightRange RouteByLevel(const Node& node, const Cut& cut, const RankedColumn& column,
+                          KeyView keys, v1::Branching& test);
+  template <typename ValueOf>
+  void SetValues(const Node& node, KeyView keys, ValueOf value_of);
   void ListLevels(const Cut& cut, const RankedColumn& column, v1::Branching& test) const;
 
-  class Halves;
-  Halves StartHalves(const Node& node);
-  std::span<const Node> FinishHalves(const Node& node, const Halves& halves);
-  // By the branches in `branches_`.
-  std::span<const Node> Partition(const Node& node, uint32_t children);
+  // By `values_`.
+  std::span<const Node> Partition(const Node& node, uint32_t children, RightRange right);
   template <typename T>
   void Group(std::span<T> items, const uint32_t* branches, std::span<T> Node::* range, T* spare);
   std::span<const Node> CompleteChildren(const Node& node);
 
+  const SampleKernels& kernels_ = SampleKernels::Get();
   const Targets& targets_;
   bool both_sides_;
-  Scratch<uint32_t> branches_;
+  Scratch<uint32_t> values_;
   // 1 + the branch of each key of the cut; zero between calls.
   Scratch<uint32_t> branch_of_key_;
   Scratch<Sample> spare_samples_;

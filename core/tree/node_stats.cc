@@ -12,16 +12,13 @@ void Summarizer::Summarize(std::span<const Sample> samples, NodeStats& stats) {
   int64_t weight = 0, sum = 0;
   stats.classes.resize(0);
   if (totals_.empty()) {
-    for (const Sample& sample : samples) {
-      weight += sample.weight;
-      sum += sample.target;
-    }
+    const SampleTotals totals = kernels_->add_up(samples);
+    weight = totals.weight;
+    sum = totals.target;
   } else if (totals_.size() <= 2) {
-    int64_t second = 0;
-    for (const Sample& sample : samples) {
-      weight += sample.weight;
-      second += sample.weight * sample.target;
-    }
+    const SampleTotals totals = kernels_->add_up(samples);
+    weight = totals.weight;
+    const int64_t second = totals.weight_of_ones;
     if (second < weight) stats.classes.push_back({0, weight - second});
     if (second > 0) stats.classes.push_back({1, second});
   } else {

@@ -7,6 +7,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "core/tree/bag.h"
+#include "core/tree/sample_kernels.h"
 
 namespace hornbeam {
 
@@ -34,6 +35,7 @@ class Summarizer {
  private:
   void SumClasses(std::span<const Sample> samples, NodeStats& stats);
 
+  const SampleKernels* kernels_ = &SampleKernels::Get();
   const Bag* bag_;
   // By class; all zero between calls.
   std::vector<int64_t> totals_;

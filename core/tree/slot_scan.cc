@@ -181,13 +181,7 @@ SlotScore SlotScan::SweepSamples(const Slots& slots) {
 
 double SlotScan::Impurity(std::span<const Sample> samples, const NodeStats& stats) const {
   if (labels_ == 0) {
-    const double mean = static_cast<double>(stats.sum) / stats.weight;
-    double sum = 0;
-    for (const Sample& sample : samples) {
-      const double gap = sample.target - mean * sample.weight;
-      sum += gap * gap / sample.weight;
-    }
-    return sum;
+    return over_samples_.add_squares(samples, static_cast<double>(stats.sum) / stats.weight);
   }
   if (!entropy_) return stats.weight - SumOfSquares(stats) / stats.weight;
   double sum = Information(stats.weight);

@@ -51,6 +51,7 @@ class SlotScan {
   SlotScore GiniGain(SlotScore best) const;
 
   const SplitKernels& kernels_ = SplitKernels::Get();
+  const SampleKernels& over_samples_ = SampleKernels::Get();
   const Bag& bag_;
   const size_t labels_;
   const bool entropy_;

@@ -10,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "core/tree/split_kernels.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include "core/tree/two_planes-inl.h"
+#include "core/tree/kernels-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();

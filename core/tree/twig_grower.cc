@@ -184,9 +184,9 @@ void TwigGrower::Split(const TwigTrial& trial, Frame& frame, Frame& left) {
   const uint64_t rows_right =
       FirstBits(keys.size()) & (trial.column->category ? ListLevels(trial, parting, keys)
                                                        : PlaceThreshold(trial, parting, keys));
-  kernels_.part_rows(node.left_out, rows_right, left.left_out.data());
+  const size_t rows = kernels_.part_rows(node.left_out, rows_right, left.left_out.data());
 
-  const size_t samples = std::popcount(parting.right), rows = std::popcount(rows_right);
+  const size_t samples = parting.right_count;
   left.node = ChildOf(node, 0, {left.samples.data(), node.samples.size() - samples},
                       {left.left_out.data(), keys.size() - rows});
   frame.node = ChildOf(node, 1, node.samples.first(samples), node.left_out.first(rows));

@@ -11,14 +11,12 @@
 #define HWY_TARGET_INCLUDE "core/tree/twig_kernels.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include "core/tree/two_planes-inl.h"
+#include "core/tree/kernels-inl.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace hornbeam::HWY_NAMESPACE {
 namespace {
-
-using Chosen = hn::Mask<decltype(kTotals)>;
 
 constexpr size_t kMostSamples = kLanes >= 8 ? 64 : 32;
 constexpr int64_t kNoPlace = std::numeric_limits<int64_t>::max();
@@ -39,12 +37,11 @@ HWY_INLINE auto MaskAt(Tag tag, uint64_t bits, size_t at) {
   return hn::LoadMaskBits(tag, reinterpret_cast<const uint8_t*>(&bits));
 }
 
-HWY_INLINE Integers AddIf(Chosen chosen, Integers total, Integers more) {
-#if HWY_TARGET <= HWY_AVX3
-  return hn::MaskedAddOr(total, chosen, total, more);
-#else
-  return hn::Add(total, hn::IfThenElseZero(chosen, more));
-#endif
+// Sums stay under 2^50, so in a node that weighs this little one word holds both totals.
+constexpr int kPackedWeightBits = 12;
+
+HWY_INLINE Integers Pack(Integers weight, Integers sum) {
+  return hn::Add(hn::ShiftLeft<kPackedWeightBits>(sum), weight);
 }
 
 void Load(const Sample* samples, TwigLanes& lanes) {
@@ -53,20 +50,19 @@ void Load(const Sample* samples, TwigLanes& lanes) {
   const Integers first = Set(samples[0].row);
   const size_t count = lanes.count;
   for (size_t i = 0; i < PaddedSize(count); i += kLanes) {
-    Integers row_and_weight, target;
-    hn::LoadInterleaved2(kTotals, reinterpret_cast<const int64_t*>(samples + i), row_and_weight,
-                         target);
+    SampleVector some(samples + i);
     const Chosen real = hn::Lt(hn::Iota(kTotals, i), Set(count));
-    row_and_weight = hn::IfThenElse(real, row_and_weight, first);
-    const Integers weight = hn::BitCast(
-        kTotals, hn::ShiftRight<32>(hn::BitCast(hn::ScalableTag<uint64_t>(), row_and_weight)));
+    some.row_and_weight = hn::IfThenElse(real, some.row_and_weight, first);
+    const Integers weight = some.weight();
+    const Integers sum = lanes.summed_label < 0
+                             ? hn::IfThenElseZero(real, some.target)
+                             : hn::IfThenElseZero(hn::Eq(some.target, label), weight);
     const auto offset =
-        hn::MulEven(hn::BitCast(kHalves, row_and_weight), hn::BitCast(kHalves, row_bytes));
+        hn::MulEven(hn::BitCast(kHalves, some.row_and_weight), hn::BitCast(kHalves, row_bytes));
     hn::Store(hn::BitCast(kTotals, offset), kTotals, &lanes.offsets[i]);
     hn::Store(weight, kTotals, &lanes.weights[i]);
-    hn::Store(lanes.summed_label < 0 ? hn::IfThenElseZero(real, target)
-                                     : hn::IfThenElseZero(hn::Eq(target, label), weight),
-              kTotals, &lanes.sums[i]);
+    hn::Store(sum, kTotals, &lanes.sums[i]);
+    hn::Store(Pack(weight, sum), kTotals, &lanes.packed[i]);
   }
 }
 
@@ -75,34 +71,51 @@ struct Items {
   const int64_t* places;
   const int64_t* weights;
   const int64_t* sums;
+  // Null if the node is too heavy.
+  const int64_t* packed;
   size_t count;
 };
 
 constexpr auto kSame = [](Integers a, Integers b) HWY_ATTR { return hn::Eq(a, b); };
 constexpr auto kAbove = [](Integers a, Integers b) HWY_ATTR { return hn::Gt(a, b); };
 
+// Sets totals[v] to the total of `amounts` over the items whose place stands in `relation` to
+// own[v].
+template <size_t kVectors, typename Relation>
+HWY_INLINE void SumOne(Items items, const int64_t* amounts, const Integers* own, Relation relation,
+                       Integers* totals) {
+  HWY_UNROLL(4)
+  for (size_t v = 0; v < kVectors; ++v) totals[v] = hn::Zero(kTotals);
+  for (size_t four = 0; four < items.count; four += 4) {
+    HWY_UNROLL(4)
+    for (size_t j = 0; j < 4; ++j) {
+      HWY_UNROLL(4)
+      for (size_t v = 0; v < kVectors; ++v) {
+        totals[v] =
+            AddIf(relation(Set(items.places[four + j]), own[v]), totals[v], Set(amounts[four + j]));
+      }
+    }
+  }
+}
+
 template <size_t kVectors, typename Relation, typename Use>
 HWY_INLINE void SumForSome(Items items, const int64_t* places, size_t first, Relation relation,
                            Use& use) {
   Integers own[kVectors], weight[kVectors], sum[kVectors];
-  HWY_UNROLL(2)
-  for (size_t v = 0; v < kVectors; ++v) {
-    own[v] = LoadAt(places, first + v * kLanes);
-    weight[v] = sum[v] = hn::Zero(kTotals);
-  }
-  for (size_t four = 0; four < items.count; four += 4) {
+  HWY_UNROLL(4)
+  for (size_t v = 0; v < kVectors; ++v) own[v] = LoadAt(places, first + v * kLanes);
+  const bool packed = items.packed != nullptr;
+  SumOne<kVectors>(items, packed ? items.packed : items.sums, own, relation, sum);
+  if (packed) [[likely]] {
     HWY_UNROLL(4)
-    for (size_t k = 0; k < 4; ++k) {
-      const size_t j = four + k;
-      HWY_UNROLL(2)
-      for (size_t v = 0; v < kVectors; ++v) {
-        const Chosen related = relation(Set(items.places[j]), own[v]);
-        weight[v] = AddIf(related, weight[v], Set(items.weights[j]));
-        sum[v] = AddIf(related, sum[v], Set(items.sums[j]));
-      }
+    for (size_t v = 0; v < kVectors; ++v) {
+      weight[v] = hn::And(sum[v], Set((1 << kPackedWeightBits) - 1));
+      sum[v] = hn::ShiftRight<kPackedWeightBits>(sum[v]);
     }
+  } else {
+    SumOne<kVectors>(items, items.weights, own, relation, weight);
   }
-  HWY_UNROLL(2)
+  HWY_UNROLL(4)
   for (size_t v = 0; v < kVectors; ++v) use(first + v * kLanes, own[v], weight[v], sum[v]);
 }
 
@@ -197,17 +210,20 @@ HWY_INLINE Integers PlaceLevels(const TwigLanes& lanes, const TwigColumn& column
 
 HWY_INLINE void ScanFewLevels(const TwigLanes& lanes, Items samples, std::span<const int64_t> keys,
                               TwigTrial& trial) {
-  TwigArray<int64_t> weights, sums;
+  TwigArray<int64_t> weights, sums, packed;
   size_t levels = 0;
   SumRelated(
       samples, keys, kSame, [&](size_t i, Integers key, Integers weight, Integers sum) HWY_ATTR {
         hn::Store(PlaceLevels(lanes, *trial.column, key, weight, sum), kTotals, &trial.places[i]);
         hn::Store(weight, kTotals, &weights[i]);
         hn::Store(sum, kTotals, &sums[i]);
+        hn::Store(Pack(weight, sum), kTotals, &packed[i]);
         levels += hn::CountTrue(kTotals, hn::Gt(weight, hn::Zero(kTotals)));
       });
   trial.levels = levels;
-  ScanPlaces(lanes, {trial.places.data(), weights.data(), sums.data(), keys.size()},
+  ScanPlaces(lanes,
+             {trial.places.data(), weights.data(), sums.data(),
+              samples.packed == nullptr ? nullptr : packed.data(), keys.size()},
              {trial.places.data(), keys.size()}, trial);
 }
 
@@ -243,7 +259,9 @@ void SearchSized(const TwigLanes& lanes, std::span<TwigTrial* const> trials) {
   }
   for (TwigTrial* const trial : trials) {
     const TwigColumn& column = *trial->column;
-    const Items samples = {trial->keys.data(), lanes.weights.data(), lanes.sums.data(), kSize};
+    const Items samples = {trial->keys.data(), lanes.weights.data(), lanes.sums.data(),
+                           lanes.weight >> kPackedWeightBits == 0 ? lanes.packed.data() : nullptr,
+                           kSize};
     const std::span<const int64_t> own_keys(trial->keys.data(), kSize);
     const std::span<const int64_t> every_key(kEveryKey.data(), (column.key_count + 7) / 8 * 8);
     const bool few = kSize > 8 && every_key.size() < kSize;
@@ -276,7 +294,7 @@ TwigParting PartSamples(const TwigLanes& lanes, const TwigTrial& trial, Sample* 
   const Integers stays_left = Set(trial.missing_left ? int64_t{column.missing_key} : -1);
   Integers weight = hn::Zero(kTotals), sum = weight, least = Set(kNoPlace);
   uint64_t right_bits = 0, missing_bits = 0;
-  Sample* right = samples;
+  size_t on_right = 0;
   const size_t count = lanes.count;
   for (size_t i = 0; i < count; i += kLanes) {
     const Integers key = LoadAt(trial.keys.data(), i);
@@ -287,24 +305,23 @@ TwigParting PartSamples(const TwigLanes& lanes, const TwigTrial& trial, Sample* 
     }
     const Chosen real = hn::Lt(hn::Iota(kTotals, i), Set(count));
     const Chosen above = hn::And(hn::Gt(place, last_left), hn::Ne(key, stays_left));
-    const Chosen goes_right = hn::And(real, above), goes_left = hn::AndNot(above, real);
+    const Chosen goes_right = hn::And(real, above);
     right_bits |= hn::BitsFromMask(kTotals, goes_right) << i;
     missing_bits |= hn::BitsFromMask(kTotals, hn::And(real, hn::Eq(key, missing_key))) << i;
     weight = AddIf(goes_right, weight, LoadAt(lanes.weights.data(), i));
     sum = AddIf(goes_right, sum, LoadAt(lanes.sums.data(), i));
     least = hn::IfThenElse(goes_right, hn::Min(least, key), least);
 
-    Integers low, high;
-    hn::LoadInterleaved2(kTotals, reinterpret_cast<const int64_t*>(samples + i), low, high);
-    const auto move = [&](Chosen chosen, Sample*& to) HWY_ATTR {
-      hn::StoreInterleaved2(hn::Compress(low, chosen), hn::Compress(high, chosen), kTotals,
-                            reinterpret_cast<int64_t*>(to));
-      to += hn::CountTrue(kTotals, chosen);
-    };
-    move(goes_left, left);
-    move(goes_right, right);
+    const SampleVector some(samples + i);
+    some.Store(hn::Not(above), left + i - on_right);
+    some.Store(above, samples + on_right);
+    on_right += hn::CountTrue(kTotals, goes_right);
   }
-  return {right_bits, missing_bits, hn::ReduceSum(kTotals, weight), hn::ReduceSum(kTotals, sum),
+  return {on_right,
+          right_bits,
+          missing_bits,
+          hn::ReduceSum(kTotals, weight),
+          hn::ReduceSum(kTotals, sum),
           static_cast<uint32_t>(hn::ReduceMin(kTotals, least))};
 }
 
@@ -378,18 +395,16 @@ TwigComparison CompareKeys(std::span<const uint32_t> keys, uint32_t low, uint32_
   return bits;
 }
 
-void PartRows(std::span<uint32_t> rows, uint64_t right, uint32_t* left) {
-  int32_t* to_left = Signed(left);
-  int32_t* to_right = Signed(rows.data());
-  size_t i = 0;
+size_t PartRows(std::span<uint32_t> rows, uint64_t right, uint32_t* left) {
+  size_t i = 0, on_right = 0;
   do {
     const auto some = hn::Load(kKeys, Signed(rows.data()) + i);
     const auto goes_right = MaskAt(kKeys, right, i);
-    hn::StoreU(hn::Compress(some, hn::Not(goes_right)), kKeys, to_left);
-    hn::StoreU(hn::Compress(some, goes_right), kKeys, to_right);
-    to_right += hn::CountTrue(kKeys, goes_right);
-    to_left += kKeyLanes - hn::CountTrue(kKeys, goes_right);
+    hn::StoreU(hn::CompressNot(some, goes_right), kKeys, Signed(left) + i - on_right);
+    hn::StoreU(hn::Compress(some, goes_right), kKeys, Signed(rows.data()) + on_right);
+    on_right += hn::CountTrue(kKeys, goes_right);
   } while ((i += kKeyLanes) < rows.size());
+  return on_right;
 }
 
 const TwigKernels* Twigs() {

@@ -43,7 +43,7 @@ struct TwigLanes {
   double gain_factor;
 
   // Past `count`, these repeat the first sample with no weight.
-  TwigArray<int64_t> offsets, weights, sums;
+  TwigArray<int64_t> offsets, weights, sums, packed;
 };
 
 // What one column offers a node.
@@ -65,6 +65,7 @@ struct TwigTrial {
 };
 
 struct TwigParting {
+  size_t right_count;
   // A bit for each sample that went right, and for each whose value is missing.
   uint64_t right, missing;
   int64_t right_weight, right_sum;
@@ -97,8 +98,9 @@ struct TwigKernels {
                     uint32_t* keys);
   TwigComparison (*compare_keys)(std::span<const uint32_t> keys, uint32_t low, uint32_t high,
                                  uint32_t missing);
-  // Moves the rows that have no bit in `right` to `left`, and closes up the rest.
-  void (*part_rows)(std::span<uint32_t> rows, uint64_t right, uint32_t* left);
+  // Moves the rows that have no bit in `right` to `left`, and closes up the rest, whose number it
+  // returns.
+  size_t (*part_rows)(std::span<uint32_t> rows, uint64_t right, uint32_t* left);
 };
 
 }  // namespace hornbeam

@@ -18,6 +18,10 @@ namespace {
 // Beyond this many distinct values, sorting beats a hash table.
 constexpr size_t kMaxHashedValues = 1 << 14;
 constexpr double kCommonShare = 0.75;
+// A column with many values is slow to search, and twice so with missing ones, so fewer pay to
+// merge.
+constexpr uint32_t kManyValues = 4096;
+constexpr double kCommonMissingShare = 0.25;
 
 template <typename T>
 bool IsMissing(std::span<const T> values, std::span<const uint8_t> mask, size_t row) {
@@ -65,7 +69,12 @@ void RankedColumn::FindCommonKey() {
   });
   const auto median = sample.begin() + std::ssize(sample) / 2;
   std::ranges::nth_element(sample, median);
-  if (std::ranges::count(sample, *median) >= kCommonShare * sample.size()) common_key_ = *median;
+  if (std::ranges::count(sample, *median) >= kCommonShare * sample.size()) {
+    common_key_ = *median;
+  } else if (missing_key_ > kManyValues &&
+             std::ranges::count(sample, missing_key_) >= kCommonMissingShare * sample.size()) {
+    common_key_ = missing_key_;
+  }
 }
 
 template <typename T>

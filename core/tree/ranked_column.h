@@ -62,7 +62,7 @@ class RankedColumn {
   uint32_t missing_key() const { return missing_key_; }
   bool has_missing() const { return has_missing_; }
   uint32_t key_count() const { return missing_key_ + (has_missing_ ? 1 : 0); }
-  // The key that most rows have, if one does by a wide margin.
+  // A key that so many rows have that they are best searched as one.
   std::optional<uint32_t> common_key() const { return common_key_; }
   size_t bytes() const {
     return rows_ * keys_.width + std::span(floats_).size_bytes() +

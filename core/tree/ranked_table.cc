@@ -54,8 +54,9 @@ void RankedTable::CopyByRow() {
 }
 
 int RankedTable::CountWithCommonKey() const {
-  return std::ranges::count_if(columns_,
-                               [](const RankedColumn& c) { return c.common_key().has_value(); });
+  return std::ranges::count_if(columns_, [](const RankedColumn& c) {
+    return c.common_key() && c.common_key() != c.missing_key();
+  });
 }
 
 void RankedTable::CopyRows(std::span<const uint32_t> rows, uint8_t* copy) const {

@@ -1,6 +1,8 @@
 #include "core/tree/slot_scan.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -13,6 +15,40 @@ namespace {
 // A plane for every class pays while it has at most this many cells for each sample, and fits.
 constexpr size_t kMaxCellsPerSample = 32;
 constexpr size_t kMaxCells = size_t{1} << 20;
+
+// An odd number of cache lines keeps the planes out of each other's cache sets.
+size_t StrideFor(size_t slots) { return (((slots + 7) / 8) | 1) * 8; }
+
+// Calls add(sample, cell) with each column's cell in the first plane.
+template <typename Key, size_t kColumns, typename Add>
+void AddJointly(std::span<const Sample> samples, std::span<const KeyedPlanes> columns, Add add) {
+  const size_t stride = columns[0].keys.stride;
+  std::array<const uint8_t*, kColumns> keys;
+  std::array<int64_t*, kColumns> cells;
+  std::array<uint32_t, kColumns> masks;
+  for (size_t i = 0; i < kColumns; ++i) {
+    keys[i] = columns[i].keys.base;
+    cells[i] = columns[i].planes.cells;
+    masks[i] = columns[i].keys.mask();
+  }
+  for (const Sample sample : samples) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kColumns; ++i) {
+      Key key;
+      std::memcpy(&key, keys[i] + sample.row * stride, sizeof key);
+      add(sample, cells[i], sizeof key == 1 ? key : key & masks[i]);
+    }
+  }
+}
+
+template <typename Key, typename Add>
+void AddJointly(std::span<const Sample> samples, std::span<const KeyedPlanes> columns, Add add) {
+  static_assert(SlotScan::kMaxJoint == 4);
+  if (columns.size() == 1) return AddJointly<Key, 1>(samples, columns, add);
+  if (columns.size() == 2) return AddJointly<Key, 2>(samples, columns, add);
+  if (columns.size() == 3) return AddJointly<Key, 3>(samples, columns, add);
+  AddJointly<Key, 4>(samples, columns, add);
+}
 
 double SumOfSquares(const NodeStats& stats) {
   double sum = 0;
@@ -47,17 +83,25 @@ void SlotScan::StartNode(const NodeStats& stats) {
 }
 
 SlotScore SlotScan::Scan(const Slots& slots) {
-  if (two_planes_) {
-    return ScanTwo(TallyTwo(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label));
-  }
-  // The two ways may round weighted sums differently, so the choice rests on nothing that depends
-  // on the CPU, as the number of slots does.
-  const size_t width = std::min(slots.key_span, slots.samples.size());
-  if (stats_->classes.size() * width > kMaxCellsPerSample * slots.samples.size() ||
-      labels_ * width > kMaxCells) {
-    return entropy_ ? SweepSamples<EntropyTerms>(slots) : GiniGain(SweepSamples<GiniTerms>(slots));
-  }
-  const Planes planes = TallyClasses(slots);
+  if (PlanesPay(slots.samples.size(), slots.key_span)) return ScanPlanes(Tally(slots));
+  return entropy_ ? SweepSamples<EntropyTerms>(slots) : GiniGain(SweepSamples<GiniTerms>(slots));
+}
+
+// The two ways may round weighted sums differently, so the choice rests on nothing that depends on
+// the CPU, as the number of slots does.
+bool SlotScan::PlanesPay(size_t samples, size_t key_span) const {
+  const size_t width = std::min(key_span, samples);
+  return two_planes_ || (stats_->classes.size() * width <= kMaxCellsPerSample * samples &&
+                         labels_ * width <= kMaxCells);
+}
+
+Planes SlotScan::Tally(const Slots& slots) {
+  if (!two_planes_) return TallyClasses(slots);
+  return TallyTwo(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label);
+}
+
+SlotScore SlotScan::ScanPlanes(const Planes& planes) {
+  if (two_planes_) return ScanTwo(planes);
   if (entropy_) return ScanEntropy(planes);
   double* const carries = carries_.Reserve(stats_->classes.size() * kKernelPadding);
   return GiniGain(kernels_.scan_gini(planes, *stats_, carries));
@@ -79,8 +123,7 @@ SlotScore SlotScan::ScanTwo(const Planes& planes) const {
 }
 
 Planes SlotScan::MakePlanes(Scratch<int64_t>& cells, size_t planes, size_t slots) const {
-  // An odd number of cache lines keeps the planes out of each other's cache sets.
-  const size_t stride = (((slots + 7) / 8) | 1) * 8;
+  const size_t stride = StrideFor(slots);
   int64_t* const first = cells.Reserve((planes + (count_draws_ ? 1 : 0)) * stride);
   return {first, stride, slots, count_draws_ ? first + planes * stride : nullptr, min_leaf_};
 }
@@ -115,6 +158,53 @@ Planes SlotScan::TallyClasses(const Slots& slots) {
   });
   if (count_draws_) TallyDraws(slots, planes);
   return planes;
+}
+
+void SlotScan::TallyJointly(std::span<const Sample> samples, std::span<KeyedPlanes> columns) {
+  // The columns' slots lie side by side in the same planes.
+  size_t slots = 0;
+  bool bytes = true;
+  for (const KeyedPlanes& column : columns) {
+    slots += (column.planes.slots + 7) / 8 * 8;
+    bytes = bytes && column.keys.width == 1;
+  }
+  const size_t stride = StrideFor(slots);
+  int64_t* cells = joint_.Reserve(JointCellsPerSlot() * stride);
+  for (KeyedPlanes& column : columns) {
+    column.planes = {cells, stride, column.planes.slots, nullptr, min_leaf_};
+    cells += (column.planes.slots + 7) / 8 * 8;
+  }
+  const auto run = [&](auto add) {
+    bytes ? AddJointly<uint8_t>(samples, columns, add)
+          : AddJointly<uint16_t>(samples, columns, add);
+  };
+  if (labels_ == 0) {
+    return run([stride](Sample sample, int64_t* first, size_t key) {
+      first[key] += sample.weight;
+      first[stride + key] += sample.target;
+    });
+  }
+  run([stride](Sample sample, int64_t* first, size_t key) {
+    first[sample.target * stride + key] += sample.weight;
+  });
+  for (KeyedPlanes& column : columns.first(two_planes_ ? columns.size() : 0)) {
+    column.planes.cells += stats_->classes[0].label * stride;
+    column.planes.stride *= stats_->classes[1].label - stats_->classes[0].label;
+  }
+}
+
+Planes SlotScan::CopyWithFirst(const Planes& planes, size_t slot) {
+  const Planes copy = MakePlanes(reordered_, two_planes_ ? 2 : labels_, slot + 1);
+  const auto rotate = [slot](const int64_t* from, int64_t* to) {
+    to[0] = from[slot];
+    std::copy_n(from, slot, to + 1);
+  };
+  for (size_t i = 0; i < (two_planes_ ? 2 : stats_->classes.size()); ++i) {
+    const size_t plane = two_planes_ ? i : stats_->classes[i].label;
+    rotate(planes.plane(plane), copy.plane(plane));
+  }
+  if (count_draws_) rotate(planes.draws, copy.draws);
+  return copy;
 }
 
 SlotScore SlotScan::ScanReordered(const Planes& planes, std::span<const uint32_t> order) {

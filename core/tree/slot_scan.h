@@ -10,6 +10,12 @@
 
 namespace hornbeam {
 
+// A column whose keys are its slots.
+struct KeyedPlanes {
+  KeyView keys;
+  Planes planes;
+};
+
 // Impurities and gains are in the node's units, times the node's weight.
 class SlotScan {
  public:
@@ -20,7 +26,22 @@ class SlotScan {
 
   // The best candidate, with its gain as the score.
   SlotScore Scan(const Slots& slots);
-  // The same for Gini or squared error, rounded in one way however many samples stand for the node.
+  // Scan does Tally and then ScanPlanes where this holds.
+  bool PlanesPay(size_t samples, size_t key_span) const;
+  // Two planes, or one for each label.
+  Planes Tally(const Slots& slots);
+  SlotScore ScanPlanes(const Planes& planes);
+  // A copy with `slot` moved to the front, and none after it.
+  Planes CopyWithFirst(const Planes& planes, size_t slot);
+
+  // Tallies up to `kMaxJoint` columns in one pass, which reads each sample once and has the
+  // columns' additions overlap. Takes each one's number of slots and sets the rest of its planes.
+  // Keys must be one or two bytes wide and equally far apart, and draws not counted.
+  static constexpr size_t kMaxJoint = 4;
+  void TallyJointly(std::span<const Sample> samples, std::span<KeyedPlanes> columns);
+  size_t JointCellsPerSlot() const { return std::max<size_t>(labels_, 2); }
+
+  // As Scan, for Gini or squared error, rounded in one way however many samples stand for the node.
   SlotScore ScanShortlist(const Slots& slots);
 
   bool uses_entropy() const { return entropy_; }
@@ -67,6 +88,7 @@ class SlotScan {
 
   // All zero between scans.
   Scratch<int64_t> cells_;
+  Scratch<int64_t> joint_;
   Scratch<int64_t> reordered_;
   Scratch<double> carries_;
   Scratch<int64_t> sides_;

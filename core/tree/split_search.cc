@@ -3,7 +3,7 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <functional>
 
 #include "core/tree/class_sweep.h"
@@ -16,6 +16,12 @@ namespace {
 constexpr size_t kLeastToMerge = 48;
 constexpr size_t kLeastToBound = 384;
 constexpr size_t kLeastSpanToBound = 4096;
+// Planes that are tallied together should stay in a core's nearest cache.
+constexpr size_t kMaxJointCells = 6144;
+
+std::optional<uint32_t> OwnMissingSlot(const RankedColumn& column) {
+  return column.has_missing() ? std::optional(column.missing_key()) : std::nullopt;
+}
 
 }  // namespace
 
@@ -36,49 +42,92 @@ void SplitSearch::StartNode(std::span<const Sample> samples, const NodeStats& st
 
 uint32_t SplitSearch::Try(std::span<const NodeColumn> columns, Cut& best) {
   uint32_t constant = 0;
-  for (size_t i = 0; i < columns.size() && !best.perfect; ++i) {
-    ranked_ = columns[i].ranked;
-    column_ = columns[i].index;
-    const bool varies = TryColumn(*ranked_, columns[i].keys, best);
-    constant |= static_cast<uint32_t>(!varies) << i;
+  for (size_t i = 0; i < columns.size() && !best.perfect;) {
+    uint32_t found = 0;
+    size_t tried = TryJointly(columns.subspan(i), found, best);
+    if (tried == 0) found = TryColumn(columns[i + tried++], best) ? 0 : 1;
+    constant |= found << i;
+    i += tried;
   }
   return constant;
 }
 
-bool SplitSearch::TryColumn(const RankedColumn& column, KeyView keys, Cut& best) {
-  const size_t count = samples_.size();
-  const Slots own_slots = {samples_, column.key_count(), column.key_count(), nullptr, 0, keys};
-  Condensed keyed;
-  if (count >= kLeastToMerge && column.common_key() && !scan_.counts_draws() &&
-      !options_.multiway()) {
-    keyed = condenser_.MergeKey(keys, *column.common_key());
-    if (keyed.samples.empty()) return false;
-  } else if (column.key_count() <= count &&
-             (column.is_category() ||
-              (!column.has_missing() && !IsWorthBounding(count, column.key_count())))) {
-    // With few keys for the node's size, each can be its own slot, and they are read only once.
-    if (IsConstant(samples_, keys)) return false;
-    column.is_category() ? TryLevels(own_slots, best)
-                         : Offer(own_slots, scan_.Scan(own_slots), false, best);
+bool SplitSearch::MergesCommonKey(const RankedColumn& column) const {
+  return samples_.size() >= kLeastToMerge && column.common_key() && !scan_.counts_draws() &&
+         !options_.multiway();
+}
+
+// With few keys for the node's size, each can be its own slot, and they are read only once.
+bool SplitSearch::UsesKeysAsSlots(const RankedColumn& column) const {
+  const size_t keys = column.key_count(), count = samples_.size();
+  return keys <= count && !MergesCommonKey(column) &&
+         (column.is_category() || (!IsWorthBounding(count, keys) && scan_.PlanesPay(count, keys)));
+}
+
+Slots SplitSearch::StartColumn(const NodeColumn& column) {
+  ranked_ = column.ranked;
+  column_ = column.index;
+  return {samples_, ranked_->key_count(), ranked_->key_count(), nullptr, 0, column.keys};
+}
+
+// Tries the first columns if at least two of them can be tallied together. Returns how many.
+size_t SplitSearch::TryJointly(std::span<const NodeColumn> columns, uint32_t& constant, Cut& best) {
+  if (scan_.counts_draws() || options_.multiway()) return 0;
+  std::array<KeyedPlanes, SlotScan::kMaxJoint> joint;
+  std::array<bool, kMaxBatch> member{};
+  size_t members = 0, slots = 0, end = 0;
+  for (size_t i = 0; i < columns.size() && members < joint.size(); ++i) {
+    const RankedColumn& column = *columns[i].ranked;
+    const KeyView keys = columns[i].keys;
+    if (!UsesKeysAsSlots(column) || (column.is_category() && !scan_.has_two_planes()) ||
+        keys.width > 2 || keys.stride != columns[0].keys.stride ||
+        (slots + column.key_count()) * scan_.JointCellsPerSlot() > kMaxJointCells ||
+        IsConstant(samples_, keys)) {
+      if (i == 0) return 0;
+      continue;
+    }
+    slots += column.key_count();
+    joint[members++] = {keys, {.slots = column.key_count()}};
+    member[i] = true;
+    end = i + 1;
+  }
+  scan_.TallyJointly(samples_, std::span(joint).first(members));
+  for (size_t i = 0, next = 0; i < end; ++i) {
+    if (!member[i]) {
+      constant |= static_cast<uint32_t>(!TryColumn(columns[i], best)) << i;
+      continue;
+    }
+    const Slots own = StartColumn(columns[i]);
+    const Planes& planes = joint[next++].planes;
+    ranked_->is_category() ? TryLevelOrder(own, planes, best)
+                           : TryPlanes(own, planes, OwnMissingSlot(*ranked_), best);
+  }
+  return end;
+}
+
+bool SplitSearch::TryColumn(const NodeColumn& node_column, Cut& best) {
+  const Slots own_slots = StartColumn(node_column);
+  const RankedColumn& column = *ranked_;
+  if (UsesKeysAsSlots(column)) {
+    if (IsConstant(samples_, node_column.keys)) return false;
+    column.is_category()
+        ? TryLevels(own_slots, best)
+        : TryPlanes(own_slots, scan_.Tally(own_slots), OwnMissingSlot(column), best);
     return true;
+  }
+  Condensed keyed;
+  if (MergesCommonKey(column)) {
+    keyed = condenser_.MergeKey(node_column.keys, *column.common_key());
+    if (keyed.samples.empty()) return false;
   } else {
-    keyed = {samples_, {keys_.Reserve(count), count}};
+    keyed = {samples_, {keys_.Reserve(samples_.size()), samples_.size()}};
     own_slots.ForEach(
         [out = keyed.keys.data()](const Sample&, size_t key) mutable { *out++ = key; });
   }
-
   const KeyRange range = kernels_.range(keyed.keys.data(), keyed.keys.size());
   if (range.least == range.most) return false;
-  if (column.is_category()) {
-    TryLevels(mapper_.Map(keyed.samples, keyed.keys, range), best);
-    return true;
-  }
-  TryThresholds(keyed, range, false, best);
-  if (range.most == column.missing_key()) {
-    // Again, with the missing key moved from last to first.
-    kernels_.rotate(keyed.keys.data(), keyed.keys.size(), range);
-    TryThresholds(keyed, kernels_.range(keyed.keys.data(), keyed.keys.size()), true, best);
-  }
+  column.is_category() ? TryLevels(mapper_.Map(keyed.samples, keyed.keys, range), best)
+                       : TryThresholds(keyed, range, best);
   return true;
 }
 
@@ -87,42 +136,76 @@ bool SplitSearch::IsWorthBounding(size_t samples, size_t key_span) const {
          !scan_.counts_draws() && stats_->classes.size() * stats_->classes.size() <= samples;
 }
 
-void SplitSearch::TryThresholds(Condensed keyed, KeyRange range, bool missing_left, Cut& best) {
-  const bool bounded = IsWorthBounding(keyed.samples.size(), range.most - range.least + 1);
-  if (bounded) keyed = condenser_.DropHopeless(keyed.samples, keyed.keys, range, best.score);
-  const Slots slots = mapper_.Map(keyed.samples, keyed.keys, range);
-  Offer(slots, bounded ? scan_.ScanShortlist(slots) : scan_.Scan(slots), missing_left, best);
+void SplitSearch::TryThresholds(Condensed keyed, KeyRange range, Cut& best) {
+  const size_t count = keyed.samples.size(), span = range.most - range.least + 1;
+  const bool bounded = IsWorthBounding(count, span), missing = range.most == ranked_->missing_key();
+  if (!bounded && scan_.PlanesPay(count, span)) {
+    const Slots slots = mapper_.Map(keyed.samples, keyed.keys, range);
+    std::optional<uint32_t> missing_slot;
+    if (missing)
+      missing_slot =
+          slots.of_sample[kernels_.find(keyed.keys.data(), count, range.most)] - slots.base;
+    return TryPlanes(slots, scan_.Tally(slots), missing_slot, best);
+  }
+  const auto search = [&](bool missing_first) {
+    const Condensed kept =
+        bounded ? condenser_.DropHopeless(keyed.samples, keyed.keys, range, best.score) : keyed;
+    const Slots slots = mapper_.Map(kept.samples, kept.keys, range);
+    const SlotScore candidate = bounded ? scan_.ScanShortlist(slots) : scan_.Scan(slots);
+    return !(missing_first && candidate.slot == 0) && Offer(slots, candidate, {}, best);
+  };
+  search(false);
+  if (!missing) return;
+  kernels_.rotate(keyed.keys.data(), count, range);
+  if (!search(true)) return;
+  --best.last_left_key;
+  best.missing_left = true;
 }
 
-void SplitSearch::Offer(const Slots& slots, SlotScore candidate, bool missing_left, Cut& best) {
-  // Missing values alone on the left mirror a candidate that the first pass had.
-  if (candidate.score < 0 || (missing_left && candidate.slot == 0)) return;
-  const double score = Score(slots, candidate);
-  if (score <= best.score) return;
+void SplitSearch::TryPlanes(const Slots& slots, const Planes& planes,
+                            std::optional<uint32_t> missing_slot, Cut& best) {
+  if (!missing_slot) {
+    Offer(slots, scan_.ScanPlanes(planes), {}, best);
+    return;
+  }
+  const Planes missing_first = scan_.CopyWithFirst(planes, *missing_slot);
+  Offer(slots, scan_.ScanPlanes(planes), {}, best);
+  SlotScore candidate = scan_.ScanPlanes(missing_first);
+  // Missing values alone on the left mirror a candidate that the first scan had.
+  if (candidate.slot-- > 0) Offer(slots, candidate, missing_slot, best);
+}
+
+// Says whether the candidate is the best so far.
+bool SplitSearch::Offer(const Slots& slots, SlotScore candidate, std::optional<uint32_t> also_left,
+                        Cut& best) {
+  if (candidate.score < 0) return false;
+  const double score = Score(slots, candidate, also_left);
+  if (score <= best.score) return false;
   Take(score, candidate.score, best);
-  const uint32_t key =
+  best.last_left_key =
       slots.keys == nullptr
           ? candidate.slot + slots.base
           : slots.keys[kernels_.find(slots.of_sample, slots.samples.size(), candidate.slot)];
-  best.last_left_key = missing_left ? key - 1 : key;
-  best.missing_left = missing_left;
+  best.missing_left = also_left.has_value();
+  return true;
 }
 
 void SplitSearch::TryLevels(const Slots& slots, Cut& best) {
   if (options_.multiway()) return TryBranchPerLevel(slots, best);
   if (stats_->classes.size() <= 2) {
-    return TryLevelOrder(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label, best);
+    return TryLevelOrder(
+        slots, scan_.TallyTwo(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label), best);
   }
   auto heaviest = stats_->classes;
   if (heaviest.size() > kMaxLevelOrders) {
     std::ranges::stable_sort(heaviest, std::greater(), &ClassWeight::weight);
     heaviest.resize(kMaxLevelOrders);
   }
-  for (const ClassWeight& entry : heaviest) TryLevelOrder(slots, entry.label, best);
+  for (const ClassWeight& entry : heaviest)
+    TryLevelOrder(slots, scan_.TallyTwo(slots, entry.label), best);
 }
 
-void SplitSearch::TryLevelOrder(const Slots& slots, uint32_t label, Cut& best) {
-  const Planes planes = scan_.TallyTwo(slots, label);
+void SplitSearch::TryLevelOrder(const Slots& slots, const Planes& planes, Cut& best) {
   const std::span<const uint32_t> order = OrderLevels(planes);
   SlotScore candidate;
   double score = 0;
@@ -216,11 +299,12 @@ void SplitSearch::SetKeys(const Slots& slots, std::span<const uint32_t> order, C
 }
 
 // As in C4.5, the gain picks a column's threshold and only then is divided by the split's entropy.
-double SplitSearch::Score(const Slots& slots, SlotScore candidate) const {
+double SplitSearch::Score(const Slots& slots, SlotScore candidate,
+                          std::optional<uint32_t> also_left) const {
   if (options_.criterion() != v1::CRITERION_GAIN_RATIO) return candidate.score;
   int64_t left = 0;
   slots.ForEach([&](const Sample& sample, size_t slot) {
-    left += slot <= candidate.slot ? sample.weight : 0;
+    left += slot <= candidate.slot || slot == also_left ? sample.weight : 0;
   });
   return candidate.score /
          (Information(stats_->weight) - (Information(left) + Information(stats_->weight - left)));

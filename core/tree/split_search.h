@@ -48,18 +48,25 @@ class SplitSearch {
   }
 
  private:
-  // Returns false for a constant column.
-  bool TryColumn(const RankedColumn& column, KeyView keys, Cut& best);
-  double MarkDown(double score, double gain, size_t levels);
+  bool MergesCommonKey(const RankedColumn& column) const;
+  bool UsesKeysAsSlots(const RankedColumn& column) const;
   bool IsWorthBounding(size_t samples, size_t key_span) const;
-  void TryThresholds(Condensed keyed, KeyRange range, bool missing_left, Cut& best);
-  void Offer(const Slots& slots, SlotScore candidate, bool missing_left, Cut& best);
+  size_t TryJointly(std::span<const NodeColumn> columns, uint32_t& constant, Cut& best);
+  Slots StartColumn(const NodeColumn& column);
+  // Returns false for a constant column.
+  bool TryColumn(const NodeColumn& column, Cut& best);
+  void TryThresholds(Condensed keyed, KeyRange range, Cut& best);
+  void TryPlanes(const Slots& slots, const Planes& planes, std::optional<uint32_t> missing_slot,
+                 Cut& best);
+  bool Offer(const Slots& slots, SlotScore candidate, std::optional<uint32_t> also_left, Cut& best);
+  double MarkDown(double score, double gain, size_t levels);
   void TryLevels(const Slots& slots, Cut& best);
-  void TryLevelOrder(const Slots& slots, uint32_t label, Cut& best);
+  void TryLevelOrder(const Slots& slots, const Planes& planes, Cut& best);
   void TryBranchPerLevel(const Slots& slots, Cut& best);
   std::span<const uint32_t> OrderLevels(const Planes& planes);
   void SetKeys(const Slots& slots, std::span<const uint32_t> order, Cut& best);
-  double Score(const Slots& slots, SlotScore candidate) const;
+  double Score(const Slots& slots, SlotScore candidate,
+               std::optional<uint32_t> also_left = {}) const;
 
   void Take(double score, double gain, Cut& best) const;
 

@@ -26,8 +26,8 @@ struct Targets {
   size_t table_rows = 0;
   // 0 for regression.
   int classes = 0;
-  // For each of `rows.train`: 1 if it is in the OutOfBagSample.
-  std::vector<uint8_t> voted_on;
+  // The positions in `rows.train` of the OutOfBagSample.
+ std::vector<uint32_t> voted_on;
   // By row. One of the two is empty.
   std::vector<int32_t> labels;
   std::vector<double> values;

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
+
 #ifdef HORNBEAM_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
 #endif
@@ -28,6 +30,15 @@ void Acquire(void*) {}
 #endif
 
 std::atomic<int> requested_threads = 0;
+
+// What a thread is running. In `kOnceInPool`, work from RunInPool is inside SharedOnce::Call.
+enum class Place { kOutside, kPool, kOnceInPool };
+thread_local Place place = Place::kOutside;
+
+void RunAt(Place here, absl::FunctionRef<void()> function) {
+  const absl::Cleanup restore = [before = std::exchange(place, here)] { place = before; };
+  function();
+}
 
 // No slot is reserved for outside threads, so queued work alone can fill the arena. TBB counts the
 // main thread in its process-wide limit, hence one more there.
@@ -62,9 +73,13 @@ void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
     Release(&finish);
   };
   Release(&start);
-  Arena().execute([&] {
-    tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, ordered_body); });
-  });
+  const auto loop = [&] { tbb::parallel_for(size_t{0}, count, ordered_body); };
+  if (place == Place::kOnceInPool) {
+    // The threads that wait for it take only work that is isolated with it, as this already is.
+    RunAt(Place::kPool, loop);
+  } else {
+    Arena().execute([&] { tbb::this_task_arena::isolate(loop); });
+  }
   Acquire(&finish);
 }
 
@@ -82,7 +97,7 @@ void RunInPool(std::function<void()> work) {
   Release(owned.get());
   Arena().enqueue([owned = std::move(owned)] {
     Acquire(owned.get());
-    (*owned)();
+    RunAt(Place::kPool, *owned);
   });
 }
 
@@ -95,7 +110,7 @@ SharedOnce::~SharedOnce() = default;
 
 void SharedOnce::Call(absl::FunctionRef<void()> function) {
   tbb::collaborative_call_once(flag_->once, [&] {
-    function();
+    RunAt(place == Place::kOutside ? place : Place::kOnceInPool, function);
     Release(this);
   });
   Acquire(this);

@@ -14,5 +14,6 @@ set_target_properties(hornbeam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 set_source_files_properties(command.cc PROPERTIES COMPILE_DEFINITIONS
                                                   HORNBEAM_VERSION="${PROJECT_VERSION}")
 
-# The loader searches libraries in order for every symbol, and most of Abseil's are not ours to name.
-target_link_options(hornbeam PRIVATE LINKER:--as-needed)
+# The loader searches libraries in order for every symbol. So the runtimes, which every library
+# needs, come first, and those of Abseil's that are not ours to name are left out.
+target_link_options(hornbeam PRIVATE LINKER:-lstdc++,-lc,--as-needed)

@@ -1,4 +1,7 @@
 // The `hornbeam` binary.
+#include <cstdio>
+#include <cstdlib>
+
 #include "client/cli/command.h"
 #include "client/cli/commands.h"
 #include "client/cli/signals.h"
@@ -21,5 +24,12 @@ int main(int argc, char** argv) {
   hornbeam::AddWorkerCommand(line);
   hornbeam::AddJobsCommand(line);
   hornbeam::AddStatusCommand(line);
-  return line.Run(argc, argv);
+  const int status = line.Run(argc, argv);
+#ifdef __SANITIZE_ADDRESS__
+  return status;  // Leaks are looked for at exit.
+#else
+  // The libraries' destructors take longer than training on a small table.
+  std::fflush(nullptr);
+  std::_Exit(status);
+#endif
 }

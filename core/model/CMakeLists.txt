@@ -1,1 +1,1 @@
-hornbeam_library(model PUBLIC hornbeam_net hornbeam_tree)
+hornbeam_library(model PUBLIC hornbeam_net hornbeam_tree PRIVATE hwy::hwy_contrib)

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -102,8 +103,10 @@ void EncodeInSlices(const v1::Tree& tree, const FieldDescriptor* field, size_t s
 // Messages that give `tree` when merged in order.
 std::vector<std::string> EncodeTree(const v1::Tree& tree, size_t record_bytes) {
   std::vector<std::string> records(1);
-  if (tree.ByteSizeLong() <= record_bytes) {
-    records[0] = tree.SerializeAsString();
+  if (const size_t bytes = tree.ByteSizeLong(); bytes <= record_bytes) {
+    records[0].resize(bytes);
+    std::ignore =
+        tree.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(records[0].data()));
     return records;
   }
   v1::Tree scalars;

@@ -1,5 +1,7 @@
 #include "core/model/summary.h"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -79,11 +81,9 @@ v1::ValueRange RangeOf(const v1::ColumnSpec& spec, std::vector<double> values) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   v1::ValueRange range;
   if (values.empty()) return range;
+  hwy::VQSort(values.data(), values.size(), hwy::SortAscending());
   // Adding 0 makes -0 into 0, whose order a sort leaves open.
-  const auto ranked = [&](size_t rank) {
-    std::ranges::nth_element(values, values.begin() + rank);
-    return values[rank] + 0.0;
-  };
+  const auto ranked = [&](size_t rank) { return values[rank] + 0.0; };
   range.set_typical(ranked((values.size() - 1) / 2));
   range.set_low(ranked(values.size() / 100));
   range.set_high(ranked(values.size() - 1 - values.size() / 100));

@@ -40,29 +40,29 @@ std::vector<uint8_t> Draw(const Targets& targets, const v1::TreeRecipe& recipe) 
   if (!recipe.in_forest()) return draws;
   Random random(DeriveKey(recipe.rows().seed(), Purpose::kBootstrap, recipe.index()));
   uint8_t* const times = draws.data();
-// What one draw leaves of 64 random bits is plenty for another.
-for (size_t i = 0; i < count; i += 2) {
-const __uint128_t first = __uint128_t{random.Next()} * count;
-const __uint128_t second = __uint128_t{static_cast<uint64_t>(first)} * count;
-++times[first >> 64];
-times[second >> 64] += i + 1 < count ? 1 : 0;
-}
+  // What one draw leaves of 64 random bits is plenty for another.
+  for (size_t i = 0; i < count; i += 2) {
+    const __uint128_t first = __uint128_t{random.Next()} * count;
+    const __uint128_t second = __uint128_t{static_cast<uint64_t>(first)} * count;
+    ++times[first >> 64];
+    times[second >> 64] += i + 1 < count ? 1 : 0;
+  }
   return draws;
 }
 
 // Calls use(i) for each i below `count` that is chosen, with no branch on the choice.
 template <typename Chosen, typename Use>
 void ForEachChosen(size_t count, Chosen chosen, Use use) {
-std::array<uint32_t, 1024> block;
-for (size_t begin = 0; begin < count; begin += block.size()) {
-size_t found = 0;
+  std::array<uint32_t, 1024> block;
+  for (size_t begin = 0; begin < count; begin += block.size()) {
+    size_t found = 0;
 #pragma GCC unroll 4
-for (size_t i = begin; i < std::min(count, begin + block.size()); ++i) {
-block[found] = i;
-found += chosen(i) ? 1 : 0;
-}
-for (const uint32_t i : std::span(block).first(found)) use(i);
-}
+    for (size_t i = begin; i < std::min(count, begin + block.size()); ++i) {
+      block[found] = i;
+      found += chosen(i) ? 1 : 0;
+    }
+    for (const uint32_t i : std::span(block).first(found)) use(i);
+  }
 }
 
 // Turns each sample's weight from a count of draws into weight units. The unit is a power of two,
@@ -131,29 +131,40 @@ absl::StatusOr<std::unique_ptr<Targets>> Targets::Read(const TableSource& table,
   if (targets->classes == 0) CentreTargets(*targets);
   const OutOfBagSample sample(targets->table_rows, targets->classes);
   for (size_t i = 0; i < targets->rows.train.size(); ++i) {
-const uint32_t row = targets->rows.train[i];
-if (sample.stride == 1 || sample.RowOf(row / sample.stride) == row) targets->voted_on.push_back(i);
-}
-return targets;
+    const uint32_t row = targets->rows.train[i];
+    if (sample.stride == 1 || sample.RowOf(row / sample.stride) == row)
+      targets->voted_on.push_back(i);
+  }
+  return targets;
 }
 
 size_t Targets::bytes() const {
-  return table_rows * sizeof(uint32_t) + std::span(voted_on).size_bytes() + std::span(rows.weights).size_bytes() +
-         std::span(labels).size_bytes() + std::span(values).size_bytes();
+  return table_rows * sizeof(uint32_t) + std::span(voted_on).size_bytes() +
+         std::span(rows.weights).size_bytes() + std::span(labels).size_bytes() +
+         std::span(values).size_bytes();
 }
 
 Bag::Bag(const Targets& shared, const v1::TreeRecipe& recipe) : targets(&shared) {
   const std::vector<uint32_t>& train = shared.rows.train;
   const std::vector<uint8_t> drawn = Draw(shared, recipe);
   const size_t count = train.size() - std::ranges::count(drawn, 0);
-samples.reserve(count);
-const int32_t* const labels = shared.classes > 0 ? shared.labels.data() : nullptr;
-ForEachChosen(train.size(), [times = drawn.data()](size_t i) { return times[i] != 0; }, [&](size_t i) { samples.push_back({train[i], drawn[i], labels != nullptr ? labels[train[i]] : 0}); });
-left_out.reserve(std::min(train.size() - count, shared.voted_on.size()));
-ForEachChosen(count < train.size() ? shared.voted_on.size() : 0, [times = drawn.data(), voted_on = shared.voted_on.data()](size_t i) { return times[voted_on[i]] == 0; }, [&](size_t i) { left_out.push_back(train[shared.voted_on[i]]); });
+  samples.reserve(count);
+  const int32_t* const labels = shared.classes > 0 ? shared.labels.data() : nullptr;
+  ForEachChosen(
+      train.size(), [times = drawn.data()](size_t i) { return times[i] != 0; },
+      [&](size_t i) {
+        samples.push_back({train[i], drawn[i], labels != nullptr ? labels[train[i]] : 0});
+      });
+  left_out.reserve(std::min(train.size() - count, shared.voted_on.size()));
+  ForEachChosen(
+      count < train.size() ? shared.voted_on.size() : 0,
+      [times = drawn.data(), voted_on = shared.voted_on.data()](size_t i) {
+        return times[voted_on[i]] == 0;
+      },
+      [&](size_t i) { left_out.push_back(train[shared.voted_on[i]]); });
 
-if (!shared.rows.weights.empty()) ApplyRowWeights(*this);
-if (shared.classes == 0) target_exponent = QuantizeTargets(samples, shared.values, shared.centre);
+  if (!shared.rows.weights.empty()) ApplyRowWeights(*this);
+  if (shared.classes == 0) target_exponent = QuantizeTargets(samples, shared.values, shared.centre);
 }
 
 OutOfBagSample::OutOfBagSample(size_t rows, int classes)

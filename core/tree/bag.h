@@ -27,7 +27,7 @@ struct Targets {
   // 0 for regression.
   int classes = 0;
   // The positions in `rows.train` of the OutOfBagSample.
- std::vector<uint32_t> voted_on;
+  std::vector<uint32_t> voted_on;
   // By row. One of the two is empty.
   std::vector<int32_t> labels;
   std::vector<double> values;

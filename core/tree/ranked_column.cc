@@ -17,6 +17,8 @@ namespace {
 
 // Beyond this many distinct values, sorting beats a hash table.
 constexpr size_t kMaxHashedValues = 1 << 14;
+// With no repeat in this many rows, a column is likely to have more.
+constexpr size_t kRowsWithoutRepeat = 255;
 constexpr double kCommonShare = 0.75;
 // A column with many values is slow to search, and twice so with missing ones, so fewer pay to
 // merge.
@@ -136,6 +138,7 @@ bool RankedColumn::RankByHashing(const Column& column, std::span<const T> values
     ids[row] = entry->second;
     if (added) distinct.push_back(values[row] + T{0});
     if (distinct.size() > std::min(kMaxHashedValues, 16 + rows_ / 8)) return false;
+    if (row == kRowsWithoutRepeat && distinct.size() > row) return false;
   }
   std::ranges::sort(distinct);
   std::vector<uint32_t> key_of(distinct.size() + 1, distinct.size());

@@ -34,19 +34,15 @@ void CentreTargets(Targets& targets) {
       targets.values[std::ranges::min(train, {}, [&](uint32_t r) { return distance(r, mean); })];
 }
 
+// A spread tree's checkpoints refer to its bag, so a recipe must draw the same one in every
+// release.
 std::vector<uint8_t> Draw(const Targets& targets, const v1::TreeRecipe& recipe) {
   const size_t count = targets.rows.train.size();
   std::vector<uint8_t> draws(count, recipe.in_forest() ? 0 : 1);
   if (!recipe.in_forest()) return draws;
   Random random(DeriveKey(recipe.rows().seed(), Purpose::kBootstrap, recipe.index()));
   uint8_t* const times = draws.data();
-  // What one draw leaves of 64 random bits is plenty for another.
-  for (size_t i = 0; i < count; i += 2) {
-    const __uint128_t first = __uint128_t{random.Next()} * count;
-    const __uint128_t second = __uint128_t{static_cast<uint64_t>(first)} * count;
-    ++times[first >> 64];
-    times[second >> 64] += i + 1 < count ? 1 : 0;
-  }
+  for (size_t i = 0; i < count; ++i) ++times[random.Below(count)];
   return draws;
 }
 

@@ -248,6 +248,8 @@ def test_reasons_for_one_outcome_at_a_threshold(hornbeam, tmp_path):
         "id",
         "--trees",
         5,
+        "--max-features",
+        2,
         "--max-depth",
         5,
         "-o",

@@ -45,6 +45,25 @@ TEST(Growth, BestFirstKeepsToItsLimitAndWithRoomGivesTheFullTree) {
   }
 }
 
+// Best-first growth has no twigs.
+TEST(Growth, TwigsChangeNothing) {
+  for (uint64_t seed = 0; seed < 400; ++seed) {
+    RandomGrowth growth(seed);
+    growth.recipe.set_in_forest(seed % 4 != 0);
+    growth.recipe.set_max_features(1 + seed % growth.table->feature_count());
+    growth.recipe.mutable_options()->set_multiway(false);
+    growth.recipe.mutable_options()->clear_max_depth();
+    // Thirds tie only to within rounding, and an outlier makes the rest of the targets coarse.
+    for (double& value : growth.targets->values) value /= 3;
+    if (seed % 3 == 0 && growth.targets->classes == 0) growth.targets->values[0] = 1e18;
+    // Too heavy for a weight and a sum to share a word.
+    for (double& weight : growth.targets->rows.weights) weight *= seed % 2 == 0 ? 1.1 : 8;
+    const std::string quick = growth.Grow().SerializeAsString();
+    growth.recipe.mutable_options()->set_max_leaves(100'000);
+    EXPECT_TRUE(growth.Grow().SerializeAsString() == quick) << seed;
+  }
+}
+
 // Counting draws turns off the shortcuts that merge samples and skip hopeless thresholds. Weights,
 // even of 1, make it necessary once leaves have a least size.
 TEST(Growth, ShortcutsOnLargeNodesChangeNothing) {

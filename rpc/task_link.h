@@ -29,7 +29,7 @@ struct RowPick;
 inline constexpr int kProtocolVersion = 2;
 // Raised, with the protocol's version, whenever a task's results or a checkpoint's meaning change.
 // Unfinished jobs then start over, so that no model mixes the work of two releases.
-inline constexpr int kCheckpointVersion = 1;
+inline constexpr int kCheckpointVersion = 2;
 
 // The most threads that one worker can have.
 inline constexpr int kMaxThreads = 4096;

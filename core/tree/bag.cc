@@ -34,8 +34,6 @@ void CentreTargets(Targets& targets) {
       targets.values[std::ranges::min(train, {}, [&](uint32_t r) { return distance(r, mean); })];
 }
 
-// A spread tree's checkpoints refer to its bag, so a recipe must draw the same one in every
-// release.
 std::vector<uint8_t> Draw(const Targets& targets, const v1::TreeRecipe& recipe) {
   const size_t count = targets.rows.train.size();
   std::vector<uint8_t> draws(count, recipe.in_forest() ? 0 : 1);

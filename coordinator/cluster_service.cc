@@ -58,11 +58,17 @@ class RemoteWorker final : public Duplex<grpc::ServerBidiReactor<v1::WorkRequest
                                          v1::WorkRequest, v1::WorkResponse>,
                            public TaskSink {
  public:
-  RemoteWorker(Scheduler& scheduler, CoordinatorMetrics& metrics, std::string peer)
-      : scheduler_(scheduler), metrics_(metrics), peer_(std::move(peer)) {}
+  RemoteWorker(Scheduler& scheduler, CoordinatorMetrics& metrics,
+               const grpc::CallbackServerContext& call, TokenList& tokens)
+      : scheduler_(scheduler),
+        metrics_(metrics),
+        call_(call),
+        tokens_(tokens),
+        peer_(call.peer()) {}
 
-  void Begin(std::shared_ptr<RemoteWorker> self, const absl::Status& admission) {
+  void Begin(std::shared_ptr<RemoteWorker> self) {
     self_ = std::move(self);
+    const absl::Status admission = Authorize(call_, tokens_);
     if (admission.ok()) return BeginReading();
     Close(Refuse(admission));
     Pump();
@@ -113,6 +119,13 @@ class RemoteWorker final : public Duplex<grpc::ServerBidiReactor<v1::WorkRequest
   }
 
   grpc::Status OnMessage(v1::WorkRequest& message) override {
+    // A worker whose token has been removed could fetch no columns, and would fail every job. It
+    // leaves as if it had drained, so that no task is blamed, and dials again with its latest
+    // token.
+    if (const absl::Status admission = Authorize(call_, tokens_); !admission.ok()) {
+      scheduler_.Apply([&](TaskSchedule& schedule) { schedule.DrainWorker(id_); });
+      return Refuse(admission);
+    }
     if (message.has_hello() != (id_ == 0))
       return Refuse(BadInput("a worker must say hello first, and once"));
     switch (message.message_case()) {
@@ -197,6 +210,9 @@ class RemoteWorker final : public Duplex<grpc::ServerBidiReactor<v1::WorkRequest
 
   Scheduler& scheduler_;
   CoordinatorMetrics& metrics_;
+  // Only the reads use these two, which last until OnDone.
+  const grpc::CallbackServerContext& call_;
+  TokenList& tokens_;
   const std::string peer_;
   std::shared_ptr<RemoteWorker> self_;
   // Only the reads use it. 0 before hello.
@@ -219,8 +235,8 @@ class ClusterService final
 
   grpc::ServerBidiReactor<v1::WorkRequest, v1::WorkResponse>* Work(
       grpc::CallbackServerContext* call) override {
-    const auto worker = std::make_shared<RemoteWorker>(scheduler_, metrics_, call->peer());
-    worker->Begin(worker, Authorize(*call, *tokens_));
+    const auto worker = std::make_shared<RemoteWorker>(scheduler_, metrics_, *call, *tokens_);
+    worker->Begin(worker);
     return worker.get();
   }
 

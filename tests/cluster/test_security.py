@@ -184,6 +184,24 @@ def test_tokens_rotate_without_a_restart(cluster, penguins):
     cluster.train(*penguins, "--token-file", "new").finish()
 
 
+def test_workers_whose_token_was_removed_are_expelled_and_fail_no_job(hornbeam, cluster, penguins):
+    tokens = cluster.folder / "tokens"
+    for name in ("tokens", "old"):
+        (cluster.folder / name).write_text("old\n")
+    cluster.start("--token-file", tokens)
+    forgotten = cluster.workers(4, "--token-file", "old")
+    cluster.workers(1, "--token-file", tokens)
+    tokens.write_text("new\n")
+    status = ["status", "--coordinator", cluster.address, "--token-file", tokens]
+    wait_for(lambda: cluster.spawn(*status).popen.wait() == 0, "the new token to work")
+
+    job = [*penguins, "--model", "tree"]
+    model = cluster.model_of(cluster.train(*job, "--token-file", tokens))
+    assert model == train_here(hornbeam, *job)
+    for worker in forgotten:
+        assert "refused the token" in worker.finish(1)
+
+
 def test_the_token_and_the_state_are_private(cluster, penguins):
     cluster.start(workers=1, umask=0)
     cluster.fetch(cluster.submit(*penguins))

@@ -56,12 +56,14 @@ class Scanner {
     return true;
   }
   bool Take(std::string_view word) {
-    if (!absl::StartsWithIgnoreCase(rest_, word)) return false;
+    // The first letter settles most calls, and is cheap to compare.
+    if ((next() | 0x20) != (word[0] | 0x20) || !absl::StartsWithIgnoreCase(rest_, word))
+      return false;
     rest_.remove_prefix(word.size());
     return true;
   }
   void Skip(std::string_view marks) {
-    while (!done() && absl::StrContains(marks, rest_[0])) rest_.remove_prefix(1);
+    while (!done() && std::ranges::count(marks, rest_[0]) > 0) rest_.remove_prefix(1);
   }
   Field TakeField(int max_digits) {
     Field field;

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "core/table/text_keys.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
@@ -312,10 +313,13 @@ absl::StatusOr<Levels> FindLevels(const ScannedTable& table, int column,
 void NoteCaseTwins(const std::vector<std::string>& levels, ColumnMeaning& meaning) {
   absl::flat_hash_map<std::string, std::string_view> first_spelling;
   for (const std::string& level : levels) {
-    const auto [entry, added] = first_spelling.emplace(FoldCase(level), level);
+    const auto [entry, added] =
+        first_spelling.emplace(FoldCase(absl::StripSuffix(level, ".")), level);
     if (added) continue;
+    const bool by_case = level.ends_with('.') == entry->second.ends_with('.');
     return Note(meaning, " has both ", Quoted(entry->second), " and ", Quoted(level),
-                ", which differ only in letter case and count as different values");
+                ", which differ only in ", by_case ? "letter case" : "a last period",
+                " and count as different values");
   }
 }
 

@@ -59,7 +59,7 @@ struct Levels {
 absl::StatusOr<Levels> FindLevels(const ScannedTable& table, int column,
                                   const MissingSpellings& missing);
 
-// Adds a notice if two of `levels` differ only in letter case.
+// Adds a notice if two of `levels` differ only in letter case or a last period.
 void NoteCaseTwins(const std::vector<std::string>& levels, ColumnMeaning& meaning);
 
 // A piece of one of the table's blocks as `encoder` reads it.

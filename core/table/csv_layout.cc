@@ -42,9 +42,12 @@ bool IsOneColumn(std::string_view text, CsvRows rows, const SourceOptions& optio
              return !cell.empty() && std::ranges::count(table[0].cells, cell) > 0;
            });
   };
-  return (table.size() > 8 && 4 * CommonWidth(table).second < 3 * table.size()) ||
-         (!LooksLikeNames(table) &&
-          (LooksLikeData(table) || std::ranges::any_of(table, shares_word)));
+  if (table.size() > 8 && 4 * CommonWidth(table).second < 3 * table.size()) return true;
+  const std::string_view first_line = text.substr(table[0].begin, table[0].end - table[0].begin);
+  // As in "Doe, Jane".
+  const bool is_prose = table[0].cells.size() == 2 && absl::StrContains(first_line, ", ");
+  return !LooksLikeNames(table) &&
+         (is_prose || LooksLikeData(table) || std::ranges::any_of(table, shares_word));
 }
 
 // The one that cuts most rows to one width. Commas come late, as they also occur inside numbers.

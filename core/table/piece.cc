@@ -69,10 +69,10 @@ std::optional<Column> ParseEvery(std::span<const std::string_view> cells, Parse 
 }
 
 std::optional<Piece> AsNumbers(std::span<const std::string_view> cells, Points points) {
-  bool has_three_decimals = false;
+  bool has_open_point = false;
   std::optional<Column> values = ParseEvery(cells, [&](std::string_view cell, Number& number) {
     if (!ParsePlainNumber(cell, number)) return false;
-    has_three_decimals |= cell.size() > 4 && cell[cell.size() - 4] == '.';
+    has_open_point |= points == Points::kOpen && cell.size() > 4 && cell[cell.size() - 4] == '.';
     // Digits that overflow 64 bits stay text, so that the user can be told that they are rounded.
     const bool overflows = std::abs(number.value) >= 0x1p63 && !number.whole;
     return !(points == Points::kDoubted && absl::StrContains(cell, '.')) &&
@@ -81,23 +81,23 @@ std::optional<Piece> AsNumbers(std::span<const std::string_view> cells, Points p
   const auto proves_point = [](std::string_view cell) {
     return ParseNumberText(cell).proves(kDecimalPoint);
   };
-  if (!values ||
-      (points == Points::kOpen && has_three_decimals && std::ranges::none_of(cells, proves_point)))
-    return {};
+  if (!values || (has_open_point && std::ranges::none_of(cells, proves_point))) return {};
   return Piece{.kind = Piece::Kind::kNumbers, .values = *std::move(values)};
 }
 
+template <int64_t kTicksPerSecond>
 std::optional<Piece> AsTimestamps(std::span<const std::string_view> cells) {
-  constexpr int64_t kMicrosPerSecond = 1'000'000;
   std::optional<Column> ticks = ParseEvery(cells, [](std::string_view cell, Number& number) {
+    constexpr int64_t kNanosPerTick = kNanosPerSecond / kTicksPerSecond;
     const Readings<Instant> date = ParseDateText(cell);
     if (!date.any() || date.under[0] != date.under[1]) return false;
-    if (date.first().Resolution() > kMicrosPerSecond) return false;
-    number = Number::Whole(*date.first().Ticks(kMicrosPerSecond));
-    return true;
+    // Years have four digits, so this cannot overflow.
+    const auto [seconds, nanos] = date.first();
+    number = Number::Whole(seconds * kTicksPerSecond + nanos / kNanosPerTick);
+    return nanos % kNanosPerTick == 0;
   });
   if (!ticks) return {};
-  return Piece{Piece::Kind::kTimestamps, *std::move(ticks), kMicrosPerSecond};
+  return Piece{Piece::Kind::kTimestamps, *std::move(ticks), kTicksPerSecond};
 }
 
 std::optional<Piece> SpellOut(const Piece& piece, size_t max_texts) {
@@ -159,7 +159,9 @@ Piece PieceFromText(std::span<const std::string_view> cells, PieceForm form, Poi
   std::optional<Piece> piece;
   if (form == PieceForm::kTypedUnlessFew) piece = AsText(cells, kFewValues);
   if (!piece && form != PieceForm::kText) piece = AsNumbers(cells, points);
-  if (!piece && form != PieceForm::kText) piece = AsTimestamps(cells);
+  // Most times are whole seconds, which then need no rescaling.
+  if (!piece && form != PieceForm::kText) piece = AsTimestamps<1>(cells);
+  if (!piece && form != PieceForm::kText) piece = AsTimestamps<1'000'000>(cells);
   if (!piece) piece = AsText(cells, kNoLimit);
   return *std::move(piece);
 }

@@ -31,6 +31,7 @@ def test_a_last_row_that_is_only_called_average_is_data(hornbeam):
         ("x,y\n1.200 €,hi\n2.500 €,hi\n", "--decimal comma"),
         ("x\ty\n1.200\thi\n2.500\thi\n", "--decimal comma"),
         ("x\n3. März 2024\n7. Mai 2024\n9. Mai 2024\n", "looks like dates"),
+        ("x\nlow\nlow.\nhigh\n", "differ only in a last period"),
         ("x\nJan-24\nFeb-24\nMar-24\n", "looks like dates"),
         ("x\n" + "".join(f"2024-01-0{i} 10:00 IST\n" for i in "123"), "any time zone as +05:30"),
         ('n,x,y\nA,1,a\n",2,a\nB,3,b\n",4,b\nC,5,a\n', "whole rows inside 1 quoted cell"),

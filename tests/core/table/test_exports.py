@@ -58,6 +58,7 @@ LOOK_ALIKES = {
     "few counts that add up": "n\n" + "0\n" * 20 + "1\n1\n1\n3\n",
     "years as names": "place,2021,2022,2023\np,1,2,3\nq,4,5,6\n",
     "months as names": "place,2024-01,2024-02\np,1,2\nq,4,5\n",
+    "one column of names": "who\nDoe, Jane\nRoe, Rick\nPoe, Ed\n",
     "a negative weight": "w\n5 kg\n7 kg\n(2 kg)\n",
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "core/table/csv_header.h"
@@ -37,10 +38,11 @@ bool IsOneColumn(std::string_view text, CsvRows rows, const SourceOptions& optio
   const CsvRows table(std::ranges::find_if(rows, is_split), rows.end());
   if (std::ranges::any_of(table[0].cells, IsValueText) || HoldsValues(table.subspan(1), 1))
     return false;
+  absl::flat_hash_set<std::string_view> names(table[0].cells.begin(), table[0].cells.end());
+  names.erase("");
   const auto shares_word = [&](const CsvRow& row) {
-    return row.cells != table[0].cells && std::ranges::any_of(row.cells, [&](const auto& cell) {
-             return !cell.empty() && std::ranges::count(table[0].cells, cell) > 0;
-           });
+    const auto is_name = [&](std::string_view cell) { return names.contains(cell); };
+    return row.cells != table[0].cells && std::ranges::any_of(row.cells, is_name);
   };
   if (table.size() > 8 && 4 * CommonWidth(table).second < 3 * table.size()) return true;
   const std::string_view first_line = text.substr(table[0].begin, table[0].end - table[0].begin);

@@ -27,7 +27,7 @@ SAME = {
     "psql": TABLE.replace(",", "|") + "(60 rows)\n",
     "aligned psql": " g | n | x\n---+---+---\n" + drawn(" {} | {:3} | {:5}") + "(60 rows)\n\n",
     "sqlcmd": "g,n,x\n-,----,------\n" + BODY + "\n(60 rows affected)\n",
-    "mysql": f"{RULE}| g | n | x |\n{RULE}{drawn('| {} | {} | {} |')}{RULE}60 rows in set (0.1 sec)\n",
+    "mysql": f"{RULE}| g | n | x |\n{RULE}{drawn('| {} | {} | {} |')}{RULE}60 rows in set\n",
     "Markdown": "| g | n | x |\n|---|--:|--:|\n" + drawn("| {} | {} | {} |"),
     "code fence": f"```csv\n{TABLE}```\n",
     "write.table": '"g" "n" "x"\n' + drawn('"{}" {} {}'),

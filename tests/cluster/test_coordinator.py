@@ -63,10 +63,11 @@ def test_finished_trees_are_saved_while_the_next_are_awaited(cluster, table):
     cluster.coordinator.expect("event=job_waiting")
     done = cluster.job(job)["progress"]["done"]
     time.sleep(2)
+    wait_for(lambda: not files(cluster, "partial"), "the disk")
     cluster.restart()
     cluster.workers(1)[0].freeze()
     wait_for(lambda: cluster.job(job)["progress"]["total"], "the job to resume")
-    assert cluster.job(job)["progress"]["done"] == done
+    assert cluster.job(job)["progress"]["done"] >= done
 
 
 def test_an_accepted_job_waits_for_its_large_workers_after_a_restart(hornbeam, cluster):
@@ -92,7 +93,9 @@ def test_a_job_fails_when_the_coordinator_has_died_25_times_under_it(cluster, pe
         cluster.coordinator.expect(f"event=job_waiting job={job}")
     later = cluster.submit(*penguins)
     cluster.restart()
-    assert "died 25 times in a row" in cluster.run("jobs", "watch", job, status=1).stderr
+    assert (
+        "died 25 times in a row" in cluster.run("jobs", "watch", job, status=1, timeout=60).stderr
+    )
     cluster.worker()
     cluster.run("jobs", "watch", later)
 

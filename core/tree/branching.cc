@@ -7,7 +7,6 @@
 #include <bit>
 #include <functional>
 #include <limits>
-#include <ranges>
 
 #include "core/tree/threshold.h"
 #include "core/util/status.h"
@@ -62,13 +61,15 @@ RightRange Brancher::RouteByThreshold(const Node& node, const Cut& cut, const Ra
                                             {after, missing - after + (cut.missing_left ? 0 : 1)});
   if (survey.highest == missing) test.set_missing_child(cut.missing_left ? 1 : 2);
   test.set_larger_child(survey.right_lead > 0 ? 1 : 0);
-  SetThreshold(column, cut.last_left_key, after + survey.nearest, test);
+  const Threshold threshold(column, cut.last_left_key, after + survey.nearest);
+  threshold.SetIn(test);
 
   // Left-out rows may have keys between the two sides.
-  const auto between =
-      std::views::iota(after, after + (node.left_out.empty() ? 0 : survey.nearest));
-  const uint32_t first = *std::ranges::partition_point(
-      between, [&](uint32_t key) { return !IsAboveThreshold(column, key, test); });
+  uint32_t first = after + survey.nearest;
+  for (const uint32_t key : std::span(values_.data() + node.samples.size(),
+                                      survey.nearest == 0 ? 0 : node.left_out.size())) {
+    if (key - after < first - after && threshold.IsBelow(key)) first = key;
+  }
   return {first, missing - first + MissingBranch(test)};
 }
 

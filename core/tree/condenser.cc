@@ -1,31 +1,33 @@
 #include "core/tree/condenser.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
+
 #include <limits>
-#include <utility>
 
 namespace hornbeam {
 namespace {
 
 constexpr int64_t kMaxSampleWeight = std::numeric_limits<uint32_t>::max();
-// Far above the rounding of any score, so that a bound is never too low.
-constexpr double kMargin = 1e-9;
+constexpr int kMostFineBits = 12;
 
 }  // namespace
 
 Condenser::Condenser(const Bag& bag, int64_t min_leaf)
     : regression_(bag.targets->classes == 0),
-      labels_(bag.targets->classes),
-      min_leaf_(min_leaf),
-      summarizer_(bag),
-      index_of_label_(labels_) {}
 
-void Condenser::List::Start(size_t capacity) {
-  samples.Reserve(capacity);
-  keys.Reserve(capacity);
-  size = 0;
+      min_leaf_(min_leaf),
+      summarizer_(bag) {}
+
+uint32_t* Condenser::List::Start(size_t candidates, size_t stand_ins) {
+  return keys.Reserve(candidates + stand_ins);
+}
+
+void Condenser::List::Take(std::span<const Sample> from, size_t count, size_t stand_ins) {
+  Sample* const to = samples.Reserve(count + stand_ins);
+  const uint32_t* const positions = keys.data();
+#pragma GCC unroll 2
+  for (size_t i = 0; i < count; ++i) to[i] = from[positions[i]];
+  size = count;
 }
 
 // A weight too large for one sample is shared between several.
@@ -42,9 +44,8 @@ size_t Condenser::MostStandIns(size_t groups) const {
 }
 
 Condensed Condenser::MergeKey(KeyView keys, uint32_t common) {
-  merged_.Start(samples_.size() + MostStandIns(1));
   // Positions first: they are cheaper to write for every sample than the samples themselves.
-  uint32_t* const positions = merged_.keys.data();
+  uint32_t* const positions = merged_.Start(samples_.size(), MostStandIns(1));
   const std::span<const Sample> samples = samples_;
   keys.Visit([&](auto key_of) {
     size_t count = 0;
@@ -53,12 +54,9 @@ Condensed Condenser::MergeKey(KeyView keys, uint32_t common) {
       positions[count] = i;
       count += key_of(samples[i].row) != common ? 1 : 0;
     }
-    Sample* const rest = merged_.samples.data();
-    for (size_t i = 0; i < count; ++i) {
-      rest[i] = samples[positions[i]];
-      positions[i] = key_of(rest[i].row);
-    }
-    merged_.size = count;
+    merged_.Take(samples, count, MostStandIns(1));
+    const Sample* const rest = merged_.samples.data();
+    for (size_t i = 0; i < count; ++i) positions[i] = key_of(rest[i].row);
   });
   if (merged_.size == 0) return {};
 
@@ -74,132 +72,96 @@ Condensed Condenser::MergeKey(KeyView keys, uint32_t common) {
   return merged_.view();
 }
 
-Condensed Condenser::DropHopeless(std::span<const Sample> samples, std::span<const uint32_t> keys,
-                                  KeyRange range, double gain_to_beat) {
-  // About twice the square root of the samples balances the work on bins against what they save.
-  const int bin_bits = std::min(static_cast<int>(std::bit_width(samples.size())) / 2 + 2, 12);
-  const int shift =
-      std::max(0, static_cast<int>(std::bit_width(range.most - range.least)) - bin_bits);
-  const Binning binning = {range.least, shift, ((range.most - range.least) >> shift) + size_t{1}};
-  TallyBins(samples, keys, binning);
-  const double floor = std::max(gain_to_beat, BoundBins(binning.bins)) * (1 - kMargin);
-
-  kept_.resize(binning.bins);
-  size_t kept_bins = 0;
-  for (size_t bin = 0; bin < binning.bins; ++bin) {
-    kept_[bin] = weights_[bin] > 0 && !(bounds_[bin] < floor) ? 1 : 0;
-    kept_bins += kept_[bin];
+void Condenser::BoundCoarsely(std::span<CoarseColumn* const> columns) const {
+  for (CoarseColumn* const column : columns) {
+    column->bounds.Start(*stats_, Binning::For(samples_.size(), 0, column->key_count - 1,
+                                               RankedColumn::kCoarseBits));
+    column->bins.Reserve(samples_.size());
   }
+  // This many samples stay in cache for all the columns, and so do their rows.
+  constexpr size_t kAtOnce = 128;
+  for (size_t first = 0; first < samples_.size(); first += kAtOnce) {
+    const auto some = samples_.subspan(first, std::min(kAtOnce, samples_.size() - first));
+    // The next ones' rows arrive meanwhile, a share during each column.
+    const auto rest = samples_.subspan(first + some.size());
+    auto next = rest.first(std::min(kAtOnce, rest.size()));
+    const size_t share = next.size() / columns.size();
+    for (CoarseColumn* const column : columns) {
+      for (const Sample& sample : next.first(share))
+        __builtin_prefetch(column->keys.base + sample.row * column->keys.stride);
+      next = next.subspan(share);
+      uint8_t* const bins = column->bins.data() + first;
+      column->keys.Visit([&, shift = column->bounds.binning().shift -
+                                     column->dropped_bits](auto key_of) {
+        column->bounds.Add(some, [=](size_t i) { return bins[i] = key_of(some[i].row) >> shift; });
+      });
+    }
+  }
+  for (CoarseColumn* const column : columns) column->bounds.Finish(min_leaf_);
+}
 
-  shortlist_.Start(samples.size() + MostStandIns(kept_bins + 1));
-  uint32_t* const positions = shortlist_.keys.data();
+Condensed Condenser::DropCoarsely(CoarseColumn& column, KeyView keys, double gain) {
+  const auto bin_of = [bins = column.bins.data()](size_t i) { return bins[i]; };
+  const auto set_keys = [keys](std::span<const Sample> samples, uint32_t* positions) {
+    keys.Visit([&](auto key_of) {
+      for (const Sample& sample : samples) *positions++ = key_of(sample.row);
+    });
+  };
+  return Shortlist(samples_, column.bounds, gain, bin_of, set_keys, merged_);
+}
+
+Condensed Condenser::DropHopeless(Condensed keyed, KeyRange range, double gain) {
+  const Binning binning =
+      Binning::For(keyed.samples.size(), range.least, range.most, kMostFineBits);
+  const uint32_t* const keys = keyed.keys.data();
+  const auto bin_of = [=](size_t i) { return (keys[i] - binning.least) >> binning.shift; };
+  fine_.Start(*stats_, binning);
+  fine_.Add(keyed.samples, bin_of);
+  fine_.Finish(min_leaf_);
+  return Shortlist(
+      keyed.samples, fine_, gain, bin_of,
+      [keys](std::span<const Sample> samples, uint32_t* positions) {
+        for (size_t i = 0; i < samples.size(); ++i) positions[i] = keys[positions[i]];
+      },
+      shortlist_);
+}
+
+// set_keys(samples, positions) replaces the kept samples' positions with their keys.
+template <typename BinOf, typename SetKeys>
+Condensed Condenser::Shortlist(std::span<const Sample> samples, const BinBounds& bounds,
+                               double gain, BinOf bin_of, SetKeys set_keys, List& list) {
+  const size_t bins = bounds.binning().bins;
+  kept_.resize(bins);
+  const size_t kept_bins = bounds.Keep(gain, kept_.data());
+  if (kept_bins == 0) return {};
+
+  uint32_t* const positions = list.Start(samples.size(), MostStandIns(kept_bins + 1));
   const uint8_t* const kept = kept_.data();
   size_t count = 0;
 #pragma GCC unroll 4
-  for (size_t i = 0; i < keys.size(); ++i) {
+  for (size_t i = 0; i < samples.size(); ++i) {
     positions[count] = i;
-    count += kept[(keys[i] - range.least) >> shift];
+    count += kept[bin_of(i)];
   }
-  for (size_t i = 0; i < count; ++i) {
-    shortlist_.samples.data()[i] = samples[positions[i]];
-    positions[i] = keys[positions[i]];
+  list.Take(samples, count, MostStandIns(kept_bins + 1));
+  set_keys(list.view().samples, positions);
+  for (size_t begin = 0, end = 0; begin < bins; begin = end + 1) {
+    end = std::find(kept + begin, kept + bins, 1) - kept;
+    if (end > begin) AddRunStandIns(bounds, begin, end, list);
   }
-  shortlist_.size = count;
-  for (size_t begin = 0, end = 0; begin < binning.bins; begin = end + 1) {
-    end = std::find(kept + begin, kept + binning.bins, 1) - kept;
-    if (end > begin) AddRunStandIns(begin, end, range.least + (begin << shift));
-  }
-  return shortlist_.view();
+  return list.view();
 }
 
-void Condenser::TallyBins(std::span<const Sample> samples, std::span<const uint32_t> keys,
-                          Binning binning) {
-  width_ = regression_ ? 4 : stats_->classes.size();
-  cells_.assign(binning.bins * width_, 0);
-  int64_t* const cells = cells_.data();
-  const uint32_t* key = keys.data();
-  if (regression_) {
-    const double mean = static_cast<double>(stats_->sum) / stats_->weight;
-    for (const Sample& sample : samples) {
-      const size_t bin = (*key++ - binning.least) >> binning.shift;
-      int64_t* const cell = cells + 4 * bin + (sample.target > mean * sample.weight ? 2 : 0);
-      cell[0] += sample.weight;
-      cell[1] += sample.target;
-    }
-    return;
+void Condenser::AddRunStandIns(const BinBounds& bounds, size_t begin, size_t end,
+                               List& list) const {
+  // Any of the run's keys would do. This one keeps the list's range narrow.
+  const uint32_t key =
+      begin == 0 ? bounds.binning().FirstKey(end) - 1 : bounds.binning().FirstKey(begin);
+  if (regression_)
+    list.AddStandIn(key, bounds.Total(begin, end, 0), bounds.Total(begin, end, 1), true);
+  for (size_t i = 0; i < stats_->classes.size(); ++i) {
+    list.AddStandIn(key, bounds.Total(begin, end, i), stats_->classes[i].label, false);
   }
-  const size_t width = width_;
-  uint32_t* const index_of = index_of_label_.data();
-  for (size_t i = 0; i < width; ++i) index_of[stats_->classes[i].label] = i;
-#pragma GCC unroll 2
-  for (const Sample& sample : samples) {
-    const size_t bin = (*key++ - binning.least) >> binning.shift;
-    cells[bin * width + index_of[sample.target]] += sample.weight;
-  }
-}
-
-// A threshold gains W (sum of d^2) / (WL WR), where d is how far the left side's total of the
-// target, or of one class, is from what the node's mean would give it. Within a bin d can rise by
-// no more than the bin's samples above the mean add, and fall by no more than those below take
-// away. Returns the best gain at an edge.
-double Condenser::BoundBins(size_t bins) {
-  const auto total = static_cast<double>(stats_->weight);
-  weights_.assign(bins, 0);
-  bounds_.assign(bins, 0);
-  edges_.assign(bins, 0);
-  for (size_t i = 0; i < width_; i += regression_ ? 2 : 1) {
-    for (size_t bin = 0; bin < bins; ++bin) weights_[bin] += cells_[bin * width_ + i];
-  }
-  const auto add_squares = [&](double slack, auto fall_and_rise) {
-    double d = 0;
-    for (size_t bin = 0; bin < bins; ++bin) {
-      const auto [fall, rise] = fall_and_rise(bin, &cells_[bin * width_]);
-      const double farthest = std::max(std::abs(d + rise), std::abs(d - fall)) + slack;
-      d += rise - fall;
-      const double nearest = std::max(std::abs(d), slack) - slack;
-      bounds_[bin] += farthest * farthest;
-      edges_[bin] += nearest * nearest;
-    }
-  };
-  if (regression_) {
-    const double mean = stats_->sum / total;
-    add_squares(kMargin * std::abs(stats_->sum) / bins, [&](size_t, const int64_t* cell) {
-      return std::pair(mean * cell[0] - cell[1], cell[3] - mean * cell[2]);
-    });
-  }
-  // With two classes, each one's d mirrors the other's.
-  const bool two = stats_->classes.size() == 2;
-  for (size_t i = two ? 1 : 0; i < stats_->classes.size(); ++i) {
-    const double share = stats_->classes[i].weight / total;
-    add_squares(kMargin * total / bins, [&](size_t bin, const int64_t* cell) {
-      return std::pair(share * (weights_[bin] - cell[i]), (1 - share) * cell[i]);
-    });
-  }
-
-  const double factor = two ? 2 * total : total;
-  const auto least = static_cast<double>(min_leaf_);
-  // Scores over many classes round in proportion to the node's weight, not to the gain.
-  const double rounding = stats_->classes.size() > 2 ? 1e-13 * total : 0;
-  double best = 0, left = 0, before = std::numeric_limits<double>::infinity();
-  for (size_t bin = 0; bin < bins; ++bin) {
-    left += weights_[bin];
-    const double after = factor / (left * (total - left));
-    bounds_[bin] = bounds_[bin] * std::max(before, after) + 2 * rounding;
-    if (left >= least && left <= total - least) best = std::max(best, edges_[bin] * after);
-    before = after;
-  }
-  return best;
-}
-
-void Condenser::AddRunStandIns(size_t begin, size_t end, uint32_t key) {
-  const auto sum = [&](size_t i) {
-    int64_t total = 0;
-    for (size_t bin = begin; bin < end; ++bin) total += cells_[bin * width_ + i];
-    return total;
-  };
-  if (regression_) return shortlist_.AddStandIn(key, sum(0) + sum(2), sum(1) + sum(3), true);
-  for (size_t i = 0; i < width_; ++i)
-    shortlist_.AddStandIn(key, sum(i), stats_->classes[i].label, false);
 }
 
 }  // namespace hornbeam

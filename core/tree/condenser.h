@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "core/tree/bin_bounds.h"
 #include "core/tree/node_stats.h"
 #include "core/tree/ranked_column.h"
 #include "core/tree/scratch.h"
@@ -20,8 +21,20 @@ struct Condensed {
   std::span<uint32_t> keys;
 };
 
-// Stand-ins have no row, so the caller must not need to count draws. Results are valid until the
-// next call of the same method.
+// A column in wide bins over all its keys.
+struct CoarseColumn {
+  // The keys may lack some of their lowest bits.
+  KeyView keys;
+  int dropped_bits = 0;
+  uint32_t key_count = 0;
+
+  // The results: each sample's bin, and the bounds.
+  Scratch<uint8_t> bins;
+  BinBounds bounds;
+};
+
+// Stand-ins have no row, so the caller must not need to count draws. A result is valid until the
+// next call, and through one of DropHopeless.
 class Condenser {
  public:
   Condenser(const Bag& bag, int64_t min_leaf);
@@ -35,11 +48,13 @@ class Condenser {
   // Merges the samples that have the key `common`. Empty if that is all of them.
   Condensed MergeKey(KeyView keys, uint32_t common);
 
-  // For Gini and squared error. Cuts the keys' range into bins, bounds the gain of any threshold in
-  // each, and merges the runs of bins that can match neither `gain_to_beat` nor the best gain at a
-  // bin's edge. `samples` may be the result of MergeKey.
-  Condensed DropHopeless(std::span<const Sample> samples, std::span<const uint32_t> keys,
-                         KeyRange range, double gain_to_beat);
+  // For columns with no missing values.
+  void BoundCoarsely(std::span<CoarseColumn* const> columns) const;
+  // These two merge the runs of bins in which no threshold can reach `gain` or be the column's
+  // best, and are empty if that is all of them. The first follows BoundCoarsely. The second makes
+  // bins of its own, for the result of the first, of MergeKey or of neither.
+  Condensed DropCoarsely(CoarseColumn& column, KeyView keys, double gain);
+  Condensed DropHopeless(Condensed keyed, KeyRange range, double gain);
 
  private:
   struct List {
@@ -47,23 +62,22 @@ class Condenser {
     Scratch<uint32_t> keys;
     size_t size = 0;
 
-    void Start(size_t capacity);
+    // Returns room for the positions of up to `candidates` samples, and for the keys of stand-ins.
+    uint32_t* Start(size_t candidates, size_t stand_ins);
+    // Takes the samples at the first `count` of those positions.
+    void Take(std::span<const Sample> from, size_t count, size_t stand_ins);
     void AddStandIn(uint32_t key, int64_t weight, int64_t target, bool regression);
     Condensed view() { return {{samples.data(), size}, {keys.data(), size}}; }
   };
-  struct Binning {
-    uint32_t least;
-    int shift;
-    size_t bins;
-  };
 
   size_t MostStandIns(size_t groups) const;
-  void TallyBins(std::span<const Sample> samples, std::span<const uint32_t> keys, Binning binning);
-  double BoundBins(size_t bins);
-  void AddRunStandIns(size_t begin, size_t end, uint32_t key);
+
+  template <typename BinOf, typename SetKeys>
+  Condensed Shortlist(std::span<const Sample> samples, const BinBounds& bounds, double gain,
+                      BinOf bin_of, SetKeys set_keys, List& list);
+  void AddRunStandIns(const BinBounds& bounds, size_t begin, size_t end, List& list) const;
 
   const bool regression_;
-  const size_t labels_;
   const int64_t min_leaf_;
   Summarizer summarizer_;
   std::span<const Sample> samples_;
@@ -72,13 +86,7 @@ class Condenser {
   List merged_;
   List shortlist_;
 
-  // Each bin's weight by class present; or for regression the weight and sum of its samples below
-  // the node's mean, then of those above.
-  size_t width_ = 0;
-  std::vector<int64_t> cells_;
-  std::vector<uint32_t> index_of_label_;
-  // By bin.
-  std::vector<double> weights_, bounds_, edges_;
+  BinBounds fine_;
   std::vector<uint8_t> kept_;
 };
 

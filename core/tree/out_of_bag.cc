@@ -12,6 +12,8 @@ namespace {
 // Leaves room in 63 bits for the most trees allowed.
 constexpr int kVoteBits = 44;
 constexpr double kWholeVote = int64_t{1} << kVoteBits;
+// The rows come in no order, so their sums are fetched this far ahead.
+constexpr size_t kAhead = 16;
 
 }  // namespace
 
@@ -40,10 +42,13 @@ absl::Status OutOfBagTally::Add(const v1::GrownTree& grown) {
   }
   const auto stride = static_cast<uint32_t>(sample_.stride);
   const uint32_t* rows = grown.left_out_rows().data();
+  const uint32_t* const last_row = rows + std::max(grown.left_out_rows_size() - 1, 0);
   const auto add = [&](int leaf, size_t output, double vote, bool counted) {
     const int64_t units = std::llrint(vote);
-    for (const uint32_t row : std::span(rows, counts[leaf])) {
-      int64_t* const sums = &sums_[row / stride * width_];
+    for (const uint32_t* row = rows; row < rows + counts[leaf]; ++row) {
+      __builtin_prefetch(
+          &sums_[row[std::min<size_t>(kAhead, last_row - row)] / stride * width_ + output]);
+      int64_t* const sums = &sums_[*row / stride * width_];
       sums[0] += counted ? 1 : 0;
       sums[1 + output] += units;
     }

@@ -22,7 +22,7 @@ constexpr size_t kRowsWithoutRepeat = 255;
 constexpr double kCommonShare = 0.75;
 // A column with many values is slow to search, and twice so with missing ones, so fewer pay to
 // merge.
-constexpr uint32_t kManyValues = 4096;
+
 constexpr double kCommonMissingShare = 0.25;
 
 template <typename T>
@@ -73,7 +73,7 @@ void RankedColumn::FindCommonKey() {
   std::ranges::nth_element(sample, median);
   if (std::ranges::count(sample, *median) >= kCommonShare * sample.size()) {
     common_key_ = *median;
-  } else if (missing_key_ > kManyValues &&
+  } else if (missing_key_ >= kManyKeys &&
              std::ranges::count(sample, missing_key_) >= kCommonMissingShare * sample.size()) {
     common_key_ = missing_key_;
   }

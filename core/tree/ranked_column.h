@@ -1,6 +1,7 @@
 // A column as split search sees it: each value replaced by its rank among the distinct values.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -51,13 +52,22 @@ class RankedColumn {
   v1::ColumnType type() const { return type_; }
   bool is_category() const { return type_ == v1::COLUMN_TYPE_CATEGORY; }
   KeyView keys() const { return keys_; }
+  // Large nodes search an ordered column with this many keys by their leading bits first, if no key
+  // is missing or common.
+  static constexpr uint32_t kManyKeys = 4096;
+  static constexpr int kCoarseBits = 8;
+  bool has_coarse_keys() const {
+    return !is_category() && key_count() >= kManyKeys && !has_missing_ && !common_key_;
+  }
+  int coarse_shift() const { return std::bit_width(key_count() - 1) - kCoarseBits; }
   // A key's value. They ascend. The first requires a column of numbers, and the second any other.
   double number(uint32_t key) const { return floats_.empty() ? doubles_[key] : floats_[key]; }
   int64_t integer(uint32_t key) const { return integers_[key]; }
   // Starts to load a value that is unlikely to be in cache.
   void Prefetch(uint32_t key) const {
-    if (!floats_.empty()) __builtin_prefetch(&floats_[key]);
-    if (!doubles_.empty()) __builtin_prefetch(&doubles_[key]);
+    if (missing_key_ < kManyKeys) return;
+    if (!floats_.empty()) __builtin_prefetch(floats_.data() + key);
+    if (!doubles_.empty()) __builtin_prefetch(doubles_.data() + key);
   }
   uint32_t missing_key() const { return missing_key_; }
   bool has_missing() const { return has_missing_; }

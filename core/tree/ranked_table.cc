@@ -1,6 +1,7 @@
 #include "core/tree/ranked_table.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/util/parallel.h"
 #include "core/util/status.h"
@@ -12,6 +13,17 @@ constexpr size_t kCacheLine = 64;
 constexpr size_t kChunk = 16;
 // About what a core's own cache holds.
 constexpr size_t kCacheBytes = 512 << 10;
+
+// Coarse keys pay while a row's take few cache lines, and the table is too large for any cache.
+constexpr size_t kMostCoarseColumns = 128;
+constexpr size_t kLeastBytesForCoarse = 4 << 20;
+
+void ForEachBlock(size_t rows, absl::FunctionRef<void(size_t begin, size_t count)> body) {
+  constexpr size_t kBlockRows = 256;
+  ParallelFor((rows + kBlockRows - 1) / kBlockRows, [&](size_t block) {
+    body(block * kBlockRows, std::min(kBlockRows, rows - block * kBlockRows));
+  });
+}
 
 template <size_t kWidth>
 void Spread(const uint8_t* from, size_t count, uint8_t* to, size_t stride) {
@@ -30,6 +42,7 @@ absl::StatusOr<std::unique_ptr<RankedTable>> RankedTable::Build(const TableSourc
     return absl::OkStatus();
   }));
   ranked->CopyByRow();
+  ranked->CopyCoarseKeys();
   return ranked;
 }
 
@@ -41,14 +54,36 @@ void RankedTable::CopyByRow() {
   // From here down, a node's rows are mostly on different cache lines of a column.
   small_node_rows_ = rows_ * row_bytes_ <= kCacheBytes ? 0 : rows_ / kCacheLine;
   by_row_ = std::make_unique_for_overwrite<uint8_t[]>(rows_ * row_bytes_ + kChunk);
-  constexpr size_t kBlockRows = 256;
-  ParallelFor((rows_ + kBlockRows - 1) / kBlockRows, [&](size_t block) {
-    const size_t begin = block * kBlockRows, count = std::min(kBlockRows, rows_ - begin);
+  ForEachBlock(rows_, [&](size_t begin, size_t count) {
     for (size_t index = 0; index < columns_.size(); ++index) {
       const KeyView keys = columns_[index].keys();
       const auto spread = keys.width == 1 ? Spread<1> : keys.width == 2 ? Spread<2> : Spread<4>;
       spread(keys.base + begin * keys.width, count,
              by_row_.get() + begin * row_bytes_ + offsets_[index], row_bytes_);
+    }
+  });
+}
+
+void RankedTable::CopyCoarseKeys() {
+  coarse_views_.resize(columns_.size());
+  std::vector<int> kept;
+  for (int index = 0; index < size(); ++index) {
+    if (columns_[index].has_coarse_keys()) kept.push_back(index);
+  }
+  if (kept.size() < 2 || kept.size() > kMostCoarseColumns ||
+      rows_ * row_bytes_ < kLeastBytesForCoarse)
+    return;
+  // No row lies across more cache lines than it must.
+  const size_t stride = std::bit_ceil(kept.size());
+  coarse_.resize(rows_ * stride);
+  for (size_t i = 0; i < kept.size(); ++i) coarse_views_[kept[i]] = {&coarse_[i], stride, 1};
+  ForEachBlock(rows_, [&](size_t begin, size_t count) {
+    for (size_t i = 0; i < kept.size(); ++i) {
+      const RankedColumn& column = columns_[kept[i]];
+      column.keys().Visit([=, shift = column.coarse_shift(), to = &coarse_[i]](auto key_of) {
+        for (size_t row = begin; row < begin + count; ++row)
+          to[row * stride] = key_of(row) >> shift;
+      });
     }
   });
 }
@@ -73,7 +108,7 @@ void RankedTable::CopyRows(std::span<const uint32_t> rows, uint8_t* copy) const 
 }
 
 size_t RankedTable::bytes() const {
-  size_t total = rows_ * row_bytes_;
+  size_t total = rows_ * row_bytes_ + coarse_.size();
   for (const RankedColumn& column : columns_) total += column.bytes();
   return total;
 }

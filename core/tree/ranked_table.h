@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "core/table/table.h"
 #include "core/tree/ranked_column.h"
+#include "core/util/aligned_vector.h"
 
 namespace hornbeam {
 
@@ -25,6 +26,10 @@ class RankedTable {
     return node_rows > small_node_rows_ ? columns_[index].keys() : KeysIn(by_row_.get(), index);
   }
 
+  // The leading bits of a column's keys, kept row by row so that one read from memory brings all of
+  // a row's. The base is null if they are not kept.
+  KeyView coarse_keys(int index) const { return coarse_views_[index]; }
+
   int CountWithCommonKey() const;
 
   size_t row_bytes() const { return row_bytes_; }
@@ -39,6 +44,7 @@ class RankedTable {
 
  private:
   void CopyByRow();
+  void CopyCoarseKeys();
 
   std::vector<RankedColumn> columns_;
   size_t rows_ = 0;
@@ -46,6 +52,8 @@ class RankedTable {
   std::vector<size_t> offsets_;
   size_t row_bytes_ = 0;
   size_t small_node_rows_ = 0;
+  AlignedVector<uint8_t> coarse_;
+  std::vector<KeyView> coarse_views_;
 };
 
 }  // namespace hornbeam

@@ -15,7 +15,7 @@ namespace {
 // Below these, condensing costs more than it saves.
 constexpr size_t kLeastToMerge = 48;
 constexpr size_t kLeastToBound = 384;
-constexpr size_t kLeastSpanToBound = 4096;
+constexpr size_t kLeastSpanToBound = RankedColumn::kManyKeys;
 // Planes that are tallied together should stay in a core's nearest cache.
 constexpr size_t kMaxJointCells = 6144;
 
@@ -41,15 +41,41 @@ void SplitSearch::StartNode(std::span<const Sample> samples, const NodeStats& st
 }
 
 uint32_t SplitSearch::Try(std::span<const NodeColumn> columns, Cut& best) {
+  BoundCoarsely(columns);
   uint32_t constant = 0;
   for (size_t i = 0; i < columns.size() && !best.perfect;) {
-    uint32_t found = 0;
-    size_t tried = TryJointly(columns.subspan(i), found, best);
-    if (tried == 0) found = TryColumn(columns[i + tried++], best) ? 0 : 1;
-    constant |= found << i;
-    i += tried;
+    if (const size_t end = TryJointly(columns, i, constant, best); end > i) {
+      i = end;
+      continue;
+    }
+    constant |= static_cast<uint32_t>(!TryColumn(columns[i], coarse_[i], best)) << i;
+    ++i;
   }
   return constant;
+}
+
+bool SplitSearch::BoundsCoarsely(const RankedColumn& column) const {
+  return column.has_coarse_keys() && IsWorthBounding(samples_.size(), column.key_count());
+}
+
+// With the bounds of all at hand, few need a closer look.
+void SplitSearch::BoundCoarsely(std::span<const NodeColumn> columns) {
+  sure_gain_ = 0;
+  std::array<CoarseColumn*, kMaxBatch> coarse;
+  size_t count = 0;
+  for (size_t i = 0; i < columns.size() && samples_.size() >= kLeastToBound; ++i) {
+    const NodeColumn& column = columns[i];
+    if (!BoundsCoarsely(*column.ranked)) continue;
+    CoarseColumn& chosen = *(coarse[count++] = &coarse_[i]);
+    const bool leading = column.coarse_keys.base != nullptr;
+    chosen.keys = leading ? column.coarse_keys : column.keys;
+    chosen.dropped_bits = leading ? column.ranked->coarse_shift() : 0;
+    chosen.key_count = column.ranked->key_count();
+  }
+  if (count == 0) return;
+  condenser_.BoundCoarsely(std::span(coarse).first(count));
+  for (size_t i = 0; i < count; ++i)
+    sure_gain_ = std::max(sure_gain_, coarse[i]->bounds.edge_gain());
 }
 
 bool SplitSearch::MergesCommonKey(const RankedColumn& column) const {
@@ -70,20 +96,22 @@ Slots SplitSearch::StartColumn(const NodeColumn& column) {
   return {samples_, ranked_->key_count(), ranked_->key_count(), nullptr, 0, column.keys};
 }
 
-// Tries the first columns if at least two of them can be tallied together. Returns how many.
-size_t SplitSearch::TryJointly(std::span<const NodeColumn> columns, uint32_t& constant, Cut& best) {
-  if (scan_.counts_draws() || options_.multiway()) return 0;
+// If the column at `first` can be tallied with others, tries it and those up to the last such.
+// Returns where it stopped.
+size_t SplitSearch::TryJointly(std::span<const NodeColumn> columns, size_t first,
+                               uint32_t& constant, Cut& best) {
+  if (scan_.counts_draws() || options_.multiway()) return first;
   std::array<KeyedPlanes, SlotScan::kMaxJoint> joint;
   std::array<bool, kMaxBatch> member{};
   size_t members = 0, slots = 0, end = 0;
-  for (size_t i = 0; i < columns.size() && members < joint.size(); ++i) {
+  for (size_t i = first; i < columns.size() && members < joint.size(); ++i) {
     const RankedColumn& column = *columns[i].ranked;
     const KeyView keys = columns[i].keys;
     if (!UsesKeysAsSlots(column) || (column.is_category() && !scan_.has_two_planes()) ||
-        keys.width > 2 || keys.stride != columns[0].keys.stride ||
+        keys.width > 2 || keys.stride != columns[first].keys.stride ||
         (slots + column.key_count()) * scan_.JointCellsPerSlot() > kMaxJointCells ||
         IsConstant(samples_, keys)) {
-      if (i == 0) return 0;
+      if (i == first) return first;
       continue;
     }
     slots += column.key_count();
@@ -92,9 +120,9 @@ size_t SplitSearch::TryJointly(std::span<const NodeColumn> columns, uint32_t& co
     end = i + 1;
   }
   scan_.TallyJointly(samples_, std::span(joint).first(members));
-  for (size_t i = 0, next = 0; i < end; ++i) {
+  for (size_t i = first, next = 0; i < end; ++i) {
     if (!member[i]) {
-      constant |= static_cast<uint32_t>(!TryColumn(columns[i], best)) << i;
+      constant |= static_cast<uint32_t>(!TryColumn(columns[i], coarse_[i], best)) << i;
       continue;
     }
     const Slots own = StartColumn(columns[i]);
@@ -105,7 +133,7 @@ size_t SplitSearch::TryJointly(std::span<const NodeColumn> columns, uint32_t& co
   return end;
 }
 
-bool SplitSearch::TryColumn(const NodeColumn& node_column, Cut& best) {
+bool SplitSearch::TryColumn(const NodeColumn& node_column, CoarseColumn& coarse, Cut& best) {
   const Slots own_slots = StartColumn(node_column);
   const RankedColumn& column = *ranked_;
   if (UsesKeysAsSlots(column)) {
@@ -113,6 +141,14 @@ bool SplitSearch::TryColumn(const NodeColumn& node_column, Cut& best) {
     column.is_category()
         ? TryLevels(own_slots, best)
         : TryPlanes(own_slots, scan_.Tally(own_slots), OwnMissingSlot(column), best);
+    return true;
+  }
+  if (BoundsCoarsely(column)) {
+    if (IsConstant(samples_, node_column.keys)) return false;
+    const Condensed kept =
+        condenser_.DropCoarsely(coarse, node_column.keys, std::max(best.score, sure_gain_));
+    if (!kept.samples.empty())
+      TryShortlist(kept, kernels_.range(kept.keys.data(), kept.keys.size()), false, best);
     return true;
   }
   Condensed keyed;
@@ -148,10 +184,9 @@ void SplitSearch::TryThresholds(Condensed keyed, KeyRange range, Cut& best) {
     return TryPlanes(slots, scan_.Tally(slots), missing_slot, best);
   }
   const auto search = [&](bool missing_first) {
-    const Condensed kept =
-        bounded ? condenser_.DropHopeless(keyed.samples, keyed.keys, range, best.score) : keyed;
-    const Slots slots = mapper_.Map(kept.samples, kept.keys, range);
-    const SlotScore candidate = bounded ? scan_.ScanShortlist(slots) : scan_.Scan(slots);
+    if (bounded) return TryShortlist(keyed, range, missing_first, best);
+    const Slots slots = mapper_.Map(keyed.samples, keyed.keys, range);
+    const SlotScore candidate = scan_.Scan(slots);
     return !(missing_first && candidate.slot == 0) && Offer(slots, candidate, {}, best);
   };
   search(false);
@@ -160,6 +195,19 @@ void SplitSearch::TryThresholds(Condensed keyed, KeyRange range, Cut& best) {
   if (!search(true)) return;
   --best.last_left_key;
   best.missing_left = true;
+}
+
+bool SplitSearch::TryShortlist(Condensed keyed, KeyRange range, bool missing_first, Cut& best) {
+  const uint32_t missing = range.least;
+  if (IsWorthBounding(keyed.samples.size(), range.most - range.least + 1)) {
+    keyed = condenser_.DropHopeless(keyed, range, std::max(best.score, sure_gain_));
+    if (keyed.samples.empty()) return false;
+    range = kernels_.range(keyed.keys.data(), keyed.keys.size());
+  }
+  const Slots slots = mapper_.Map(keyed.samples, keyed.keys, range);
+  const SlotScore candidate = scan_.ScanShortlist(slots);
+  return !(missing_first && range.least == missing && candidate.slot == 0) &&
+         Offer(slots, candidate, {}, best);
 }
 
 void SplitSearch::TryPlanes(const Slots& slots, const Planes& planes,

@@ -5,6 +5,7 @@
 // mean target or by the share of one of the node's heaviest classes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -27,6 +28,8 @@ struct NodeColumn {
   const RankedColumn* ranked;
   KeyView keys;
   int index;
+  // If its base is not null, a quicker way to the leading bits of the keys.
+  KeyView coarse_keys;
 };
 
 // One thread's workspace. Keeps references to its arguments.
@@ -51,11 +54,15 @@ class SplitSearch {
   bool MergesCommonKey(const RankedColumn& column) const;
   bool UsesKeysAsSlots(const RankedColumn& column) const;
   bool IsWorthBounding(size_t samples, size_t key_span) const;
-  size_t TryJointly(std::span<const NodeColumn> columns, uint32_t& constant, Cut& best);
+  bool BoundsCoarsely(const RankedColumn& column) const;
+  void BoundCoarsely(std::span<const NodeColumn> columns);
+  size_t TryJointly(std::span<const NodeColumn> columns, size_t first, uint32_t& constant,
+                    Cut& best);
   Slots StartColumn(const NodeColumn& column);
   // Returns false for a constant column.
-  bool TryColumn(const NodeColumn& column, Cut& best);
+  bool TryColumn(const NodeColumn& column, CoarseColumn& coarse, Cut& best);
   void TryThresholds(Condensed keyed, KeyRange range, Cut& best);
+  bool TryShortlist(Condensed keyed, KeyRange range, bool missing_first, Cut& best);
   void TryPlanes(const Slots& slots, const Planes& planes, std::optional<uint32_t> missing_slot,
                  Cut& best);
   bool Offer(const Slots& slots, SlotScore candidate, std::optional<uint32_t> also_left, Cut& best);
@@ -83,6 +90,10 @@ class SplitSearch {
   std::optional<double> impurity_;
   int column_ = 0;
   const RankedColumn* ranked_ = nullptr;
+
+  // For the columns of a batch, and a gain that one of them is sure to reach.
+  std::array<CoarseColumn, kMaxBatch> coarse_;
+  double sure_gain_ = 0;
 
   Scratch<uint32_t> keys_;
   Scratch<uint32_t> order_;

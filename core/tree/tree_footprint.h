@@ -26,11 +26,14 @@ inline constexpr int64_t kFinishedLeafBytes = 80;
 // What one thread needs to rank a column, to search a node or to split it.
 inline int64_t WorkspaceBytes(int64_t rows) { return 48 * rows; }
 
-// A column's keys, in `copies`, and its distinct values. Only a category's are known in advance.
+// A column's keys, in `copies`, and its distinct values. Only a category's are
+// known in advance.
 inline int64_t RankedColumnBytes(const v1::ColumnSpec& spec, int64_t rows, int copies) {
   const int64_t keys = spec.type() == v1::COLUMN_TYPE_CATEGORY ? spec.levels_size() + 1 : rows;
+  // A table that is copied by row has up to two bytes of coarse keys, padding included.
+  const int64_t coarse = copies > 1 && spec.type() != v1::COLUMN_TYPE_CATEGORY ? 2 : 0;
   const int64_t width = keys <= (1 << 8) ? 1 : keys <= (1 << 16) ? 2 : 4;
-  return copies * width * rows + 8 * keys;
+  return (copies * width + coarse) * rows + 8 * keys;
 }
 
 }  // namespace hornbeam

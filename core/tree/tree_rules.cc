@@ -43,10 +43,7 @@ double TreeRules::GainInTree(const Cut& cut, const Node& node) const {
 
 void TreeRules::AppendSplit(const v1::Branching& test, v1::GrownTree& grown) const {
   v1::Tree& tree = *grown.mutable_tree();
-  tree.add_children(test.children());
-  tree.add_column(test.column());
-  tree.add_larger_child(test.larger_child());
-  tree.add_missing_child(test.missing_child());
+  AppendFork(test, tree);
   const v1::ColumnType type = schema_.features(test.column()).type();
   if (type == v1::COLUMN_TYPE_NUMBER) {
     tree.add_threshold(test.threshold());

@@ -26,6 +26,13 @@ class TreeRules {
 
   // Nodes must be appended in preorder.
   void AppendSplit(const v1::Branching& test, v1::GrownTree& grown) const;
+  // What every split has. The rest of its test is for the caller to append, in the splits' order.
+  static void AppendFork(const v1::Branching& test, v1::Tree& tree) {
+    tree.add_children(test.children());
+    tree.add_column(test.column());
+    tree.add_larger_child(test.larger_child());
+    tree.add_missing_child(test.missing_child());
+  }
   void AppendLeaf(const Node& node, const NodeStats& stats, v1::GrownTree& grown) const;
   // Adds what belongs to the tree as a whole.
   void Complete(v1::GrownTree& grown) const;

@@ -68,8 +68,7 @@ void TwigGrower::Grow(const Node& root, const NodeStats& stats, v1::GrownTree& g
       trial = Search(frame);
     }
     if (trial != nullptr) {
-      Split(*trial, frame, *end++);
-      rules_.AppendSplit(test_, grown);
+      Split(*trial, frame, *end++, *grown.mutable_tree());
       continue;
     }
     rules_.AppendLeaf(frame.node, stats_, grown);
@@ -82,6 +81,9 @@ void TwigGrower::Grow(const Node& root, const NodeStats& stats, v1::GrownTree& g
     --end;
   }
   std::copy(by_leaf.data(), by_leaf_end, root.left_out.begin());
+  for (const Gap& gap : gaps_)
+    Threshold(*gap.column, gap.left_key, gap.right_key).AppendTo(*grown.mutable_tree());
+  gaps_.clear();
 }
 
 void TwigGrower::SetStats(const Frame& frame) {
@@ -164,7 +166,7 @@ const TwigTrial* TwigGrower::Search(const Frame& frame) {
   return rules_.IsWorthwhile(cut_, node, stats_) ? best : nullptr;
 }
 
-void TwigGrower::Split(const TwigTrial& trial, Frame& frame, Frame& left) {
+void TwigGrower::Split(const TwigTrial& trial, Frame& frame, Frame& left, v1::Tree& tree) {
   const Node node = frame.node;
   TwigArray<uint32_t> key_memory;
   const std::span<const uint32_t> keys(key_memory.data(), node.left_out.size());
@@ -181,8 +183,9 @@ void TwigGrower::Split(const TwigTrial& trial, Frame& frame, Frame& left) {
   test_.set_larger_child(frame.weight > left.weight ? 1 : 0);
   test_.set_missing_child((parting.missing != 0 ? 1 : 0) +
                           ((parting.missing & parting.right) != 0 ? 1 : 0));
+  TreeRules::AppendFork(test_, tree);
   const uint64_t rows_right =
-      FirstBits(keys.size()) & (trial.column->category ? ListLevels(trial, parting, keys)
+      FirstBits(keys.size()) & (trial.column->category ? ListLevels(trial, parting, keys, tree)
                                                        : PlaceThreshold(trial, parting, keys));
   const size_t rows = kernels_.part_rows(node.left_out, rows_right, left.left_out.data());
 
@@ -195,34 +198,39 @@ void TwigGrower::Split(const TwigTrial& trial, Frame& frame, Frame& left) {
 uint64_t TwigGrower::PlaceThreshold(const TwigTrial& trial, const TwigParting& parting,
                                     std::span<const uint32_t> keys) {
   const RankedColumn& column = subtable_.column(cut_.column);
-  SetThreshold(column, trial.last_left, parting.least_right_key, test_);
+  const Gap gap = {&column, static_cast<uint32_t>(trial.last_left), parting.least_right_key};
+  gaps_.push_back(gap);
+  column.Prefetch(gap.left_key);
+  column.Prefetch(gap.right_key);
   const TwigComparison is =
-      kernels_.compare_keys(keys, trial.last_left, parting.least_right_key, column.missing_key());
+      kernels_.compare_keys(keys, gap.left_key, gap.right_key, column.missing_key());
   uint64_t right = ~is.below_high & ~is.missing;
   right |= is.missing & -uint64_t{MissingBranch(test_)};
-  for (uint64_t between = is.above_low & is.below_high & FirstBits(keys.size()); between != 0;
+  uint64_t between = is.above_low & is.below_high & FirstBits(keys.size());
+  if (between == 0) return right;
+  for (const Threshold threshold(column, gap.left_key, gap.right_key); between != 0;
        between &= between - 1) {
     const int i = std::countr_zero(between);
-    right |= static_cast<uint64_t>(IsAboveThreshold(column, keys[i], test_)) << i;
+    right |= static_cast<uint64_t>(threshold.IsBelow(keys[i])) << i;
   }
   return right;
 }
 
 uint64_t TwigGrower::ListLevels(const TwigTrial& trial, const TwigParting& parting,
-                                std::span<const uint32_t> keys) {
+                                std::span<const uint32_t> keys, v1::Tree& tree) {
   const RankedColumn& column = subtable_.column(cut_.column);
   const uint32_t larger = test_.larger_child();
-  test_.clear_levels();
-  test_.mutable_level_count()->resize(2, 0);
-  test_.set_level_count(larger, 0);
+  const int first_count = tree.level_count_size();
+  tree.add_level_count(0);
+  tree.add_level_count(0);
   const auto list = [&](uint32_t branch) {
     TwigArray<uint32_t> listed;
     uint64_t matched = 0;
     const uint64_t side = (parting.right ^ (uint64_t{branch} - 1)) & FirstBits(lanes_.count);
     size_t count = kernels_.list_keys(lanes_, trial, side, keys, listed.data(), matched);
     count -= listed[count - 1] == column.missing_key() ? 1 : 0;
-    for (size_t i = 0; i < count; ++i) test_.add_levels(column.integer(listed[i]));
-    test_.set_level_count(branch, count);
+    for (size_t i = 0; i < count; ++i) tree.add_levels(column.integer(listed[i]));
+    tree.set_level_count(first_count + branch, count);
     return matched;
   };
   // Rows go to the larger child unless the other has their level.

@@ -42,18 +42,23 @@ class TwigGrower {
     int64_t weight, sum;
   };
 
+  struct Gap {
+    const RankedColumn* column;
+    uint32_t left_key, right_key;
+  };
+
   void SetStats(const Frame& frame);
   void RefineTargets(Frame& frame);
   // Null if the node is to be a leaf.
   const TwigTrial* Search(const Frame& frame);
   size_t ChooseColumns(const Node& node);
   // Leaves the right child in `frame`.
-  void Split(const TwigTrial& trial, Frame& frame, Frame& left);
-  // These two set the test, and return a bit for each of `keys` that goes right.
+  void Split(const TwigTrial& trial, Frame& frame, Frame& left, v1::Tree& tree);
+  // These two return a bit for each of `keys` that goes right.
   uint64_t PlaceThreshold(const TwigTrial& trial, const TwigParting& parting,
                           std::span<const uint32_t> keys);
   uint64_t ListLevels(const TwigTrial& trial, const TwigParting& parting,
-                      std::span<const uint32_t> keys);
+                      std::span<const uint32_t> keys, v1::Tree& tree);
 
   const TwigKernels& kernels_ = TwigKernels::Get();
   const TreeRules& rules_;
@@ -74,6 +79,8 @@ class TwigGrower {
   NodeStats stats_;
   Cut cut_;
   v1::Branching test_;
+  // Thresholds wait for the end of the twig, by when their values have come from memory.
+  std::vector<Gap> gaps_;
 };
 
 }  // namespace hornbeam

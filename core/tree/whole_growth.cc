@@ -155,7 +155,8 @@ class Grower {
   uint32_t Try(const Node& node, std::span<const uint32_t> indices, Cut& best) {
     for (size_t i = 0; i < indices.size(); ++i) {
       const int index = indices[i];
-      columns_[i] = {&inputs_.table.column(index), Keys(node, index), index};
+      columns_[i] = {&inputs_.table.column(index), Keys(node, index), index,
+                     subtable_ != nullptr ? KeyView() : inputs_.table.coarse_keys(index)};
     }
     return search_.Try(std::span(columns_).first(indices.size()), best);
   }

@@ -52,12 +52,12 @@ class RankedColumn {
   v1::ColumnType type() const { return type_; }
   bool is_category() const { return type_ == v1::COLUMN_TYPE_CATEGORY; }
   KeyView keys() const { return keys_; }
-  // Large nodes search an ordered column with this many keys by their leading bits first, if no key
+  // Large nodes search an ordered column with very many keys by their leading bits first, if no key
   // is missing or common.
   static constexpr uint32_t kManyKeys = 4096;
   static constexpr int kCoarseBits = 8;
   bool has_coarse_keys() const {
-    return !is_category() && key_count() >= kManyKeys && !has_missing_ && !common_key_;
+    return !is_category() && key_count() >= 4 * kManyKeys && !has_missing_ && !common_key_;
   }
   int coarse_shift() const { return std::bit_width(key_count() - 1) - kCoarseBits; }
   // A key's value. They ascend. The first requires a column of numbers, and the second any other.

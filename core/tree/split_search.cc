@@ -14,6 +14,7 @@ namespace {
 
 // Below these, condensing costs more than it saves.
 constexpr size_t kLeastToMerge = 48;
+constexpr size_t kLeastKeysToMerge = 17;
 constexpr size_t kLeastToBound = 384;
 constexpr size_t kLeastSpanToBound = RankedColumn::kManyKeys;
 // Planes that are tallied together should stay in a core's nearest cache.
@@ -79,8 +80,8 @@ void SplitSearch::BoundCoarsely(std::span<const NodeColumn> columns) {
 }
 
 bool SplitSearch::MergesCommonKey(const RankedColumn& column) const {
-  return samples_.size() >= kLeastToMerge && column.common_key() && !scan_.counts_draws() &&
-         !options_.multiway();
+  return samples_.size() >= kLeastToMerge && column.key_count() >= kLeastKeysToMerge &&
+         column.common_key() && !scan_.counts_draws() && !options_.multiway();
 }
 
 // With few keys for the node's size, each can be its own slot, and they are read only once.

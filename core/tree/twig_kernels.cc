@@ -18,7 +18,7 @@ HWY_BEFORE_NAMESPACE();
 namespace hornbeam::HWY_NAMESPACE {
 namespace {
 
-constexpr size_t kMostSamples = kLanes >= 8 ? 64 : 32;
+constexpr size_t kMostSamples = kLanes >= 8 ? 64 : 12 * kLanes;
 constexpr int64_t kNoPlace = std::numeric_limits<int64_t>::max();
 
 // Loops run to one of a few fixed sizes, so that only the choice of size is hard to predict.

@@ -43,13 +43,30 @@ HWY_INLINE Reals ToReals(Integers totals) {
 #endif
 }
 
-HWY_INLINE Integers AddIf(Chosen chosen, Integers total, Integers more) {
+template <typename Mask, typename Vector>
+HWY_INLINE Vector AddIf(Mask chosen, Vector total, Vector more) {
 #if HWY_TARGET <= HWY_AVX3
   return hn::MaskedAddOr(total, chosen, total, more);
 #else
   return hn::Add(total, hn::IfThenElseZero(chosen, more));
 #endif
 }
+
+// Keeps the best allowed candidate of each lane; of equals, that of the lowest place.
+struct PlaceLeader {
+  HWY_INLINE PlaceLeader() : scores(hn::Set(kReals, -1)), places(hn::Zero(kTotals)) {}
+
+  HWY_INLINE void Offer(Integers place, Reals score, hn::Mask<decltype(kReals)> allowed) {
+    const auto lower = hn::RebindMask(kReals, hn::Lt(place, places));
+    const auto better =
+        hn::And(allowed, hn::Or(hn::Gt(score, scores), hn::And(hn::Eq(score, scores), lower)));
+    scores = hn::IfThenElse(better, score, scores);
+    places = hn::IfThenElse(hn::RebindMask(kTotals, better), place, places);
+  }
+
+  Reals scores;
+  Integers places;
+};
 
 // A sample in each lane.
 struct SampleVector {

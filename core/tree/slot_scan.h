@@ -55,6 +55,8 @@ class SlotScan {
   // Scans the given slots of such planes in the given order, and zeroes them.
   SlotScore ScanReordered(const Planes& planes, std::span<const uint32_t> order);
 
+  // Turns the score of more than two classes into a gain.
+  SlotScore GiniGain(SlotScore best) const;
   // What turns the score of two planes into a gain.
   double gain_factor() const { return gain_factor_; }
   // Whether this gain leaves both sides pure. May say no when it does.
@@ -69,7 +71,6 @@ class SlotScan {
   SlotScore ScanEntropy(const Planes& planes);
   template <typename Terms>
   SlotScore SweepSamples(const Slots& slots);
-  SlotScore GiniGain(SlotScore best) const;
 
   const SplitKernels& kernels_ = SplitKernels::Get();
   const SampleKernels& over_samples_ = SampleKernels::Get();

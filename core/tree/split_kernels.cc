@@ -1,6 +1,7 @@
 #include "core/tree/split_kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "core/tree/simd_targets.h"
@@ -178,6 +179,24 @@ SlotScore ScanTwo(const Planes& planes, const NodeStats& node) {
   return leader.Best();
 }
 
+// What scan_gini's score needs, gathered class by class.
+struct GiniSides {
+  HWY_INLINE GiniSides() : left(hn::Zero(kReals)), left_squares(left), right_squares(left) {}
+
+  HWY_INLINE void Add(Reals on_left, Reals on_right) {
+    left = hn::Add(left, on_left);
+    left_squares = hn::Add(left_squares, hn::Mul(on_left, on_left));
+    right_squares = hn::Add(right_squares, hn::Mul(on_right, on_right));
+  }
+  HWY_INLINE Reals Score(Reals weight) const {
+    const Reals right = hn::Sub(weight, left);
+    const Reals both = hn::Add(hn::Mul(left_squares, right), hn::Mul(right_squares, left));
+    return hn::Div(both, hn::Mul(left, right));
+  }
+
+  Reals left, left_squares, right_squares;
+};
+
 SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries) {
   const std::span<const ClassWeight> classes = node.classes;
   const Reals weight = hn::Set(kReals, node.weight);
@@ -188,7 +207,7 @@ SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries)
   const Planes local = planes;
   Leader leader(planes, node);
   for (size_t slot = 0; slot < local.slots; slot += kLanes) {
-    Reals left = hn::Zero(kReals), left_squares = left, right_squares = left;
+    GiniSides sides;
     double* state = carries;
     for (const ClassWeight& entry : classes) {
       Reals carry = hn::LoadU(kReals, state);
@@ -196,21 +215,82 @@ SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries)
       const Reals on_right = hn::Sub(hn::LoadU(kReals, state + kLanes), on_left);
       hn::StoreU(carry, kReals, state);
       state += 2 * kLanes;
-      left = hn::Add(left, on_left);
-      left_squares = hn::Add(left_squares, hn::Mul(on_left, on_left));
-      right_squares = hn::Add(right_squares, hn::Mul(on_right, on_right));
+      sides.Add(on_left, on_right);
     }
-    const Reals right = hn::Sub(weight, left);
-    const Reals both = hn::Add(hn::Mul(left_squares, right), hn::Mul(right_squares, left));
-    leader.Offer(slot, left, hn::Div(both, hn::Mul(left, right)));
+    leader.Offer(slot, sides.left, sides.Score(weight));
   }
   return leader.Best();
 }
 
+void PlaceLevels(const LevelOrders& orders) {
+  for (size_t level = 0; level < orders.slots.size(); ++level) {
+    const double* const weights = orders.weights + level * orders.width;
+    Reals total = hn::Zero(kReals);
+    for (size_t i = 0; i < orders.width; i += kLanes)
+      total = hn::Add(total, hn::Load(kReals, weights + i));
+    total = hn::SumOfLanes(kReals, total);
+    for (size_t i = 0; i < kMaxLevelOrders; i += kLanes) {
+      const Integers share = hn::BitCast(kTotals, hn::Div(hn::Load(kReals, weights + i), total));
+      hn::Store(hn::Or(hn::AndNot(hn::Set(kTotals, orders.slot_mask), share),
+                       hn::Set(kTotals, orders.slots[level])),
+                kTotals, orders.places + level * kMaxLevelOrders + i);
+    }
+  }
+}
+
+// `places` is the first level's, for the orders in the lanes.
+HWY_INLINE GiniSides SidesUpTo(const LevelOrders& orders, const int64_t* places,
+                               Integers last_left) {
+  constexpr size_t kAtOnce = 4;
+  GiniSides sides;
+  for (size_t first = 0; first < orders.classes.size(); first += kAtOnce) {
+    Reals right[kAtOnce];
+    HWY_UNROLL(4)
+    for (Reals& weight : right) weight = hn::Zero(kReals);
+    const double* weights = orders.weights + first;
+    for (size_t level = 0; level < orders.slots.size(); ++level, weights += orders.width) {
+      const auto above = hn::RebindMask(
+          kReals, hn::Gt(hn::Load(kTotals, places + level * kMaxLevelOrders), last_left));
+      HWY_UNROLL(4)
+      for (size_t i = 0; i < kAtOnce; ++i)
+        right[i] = AddIf(above, right[i], hn::Set(kReals, weights[i]));
+    }
+    HWY_UNROLL(4)
+    for (size_t i = 0; i < kAtOnce; ++i) {
+      const int64_t both = first + i < orders.classes.size() ? orders.classes[first + i].weight : 0;
+      sides.Add(hn::Sub(hn::Set(kReals, both), right[i]), right[i]);
+    }
+  }
+  return sides;
+}
+
+OrderScore ScanOrders(const LevelOrders& orders) {
+  PlaceLevels(orders);
+  const Reals weight = hn::Set(kReals, orders.node_weight),
+              fewest = hn::Set(kReals, orders.min_leaf);
+  const size_t count = std::min(orders.classes.size(), kMaxLevelOrders);
+  alignas(64) std::array<double, kMaxLevelOrders> scores;
+  alignas(64) std::array<int64_t, kMaxLevelOrders> last_left;
+  for (size_t first = 0; first < count; first += kLanes) {
+    PlaceLeader leader;
+    for (size_t level = 0; level < orders.slots.size(); ++level) {
+      const Integers place = hn::Load(kTotals, orders.places + level * kMaxLevelOrders + first);
+      const GiniSides sides = SidesUpTo(orders, orders.places + first, place);
+      leader.Offer(place, sides.Score(weight),
+                   hn::Ge(hn::Min(sides.left, hn::Sub(weight, sides.left)), fewest));
+    }
+    hn::Store(leader.scores, kReals, &scores[first]);
+    hn::Store(leader.places, kTotals, &last_left[first]);
+  }
+  size_t best = 0;
+  for (size_t order = 1; order < count; ++order) best = scores[order] > scores[best] ? order : best;
+  return {scores[best], best, last_left[best]};
+}
+
 const SplitKernels* Kernels() {
-  static constexpr SplitKernels kKernels = {4 * kKeyLanes, Range,   Rotate,
-                                            CompareRows,   Find,    CountSmaller,
-                                            CountDistinct, ScanTwo, ScanGini};
+  static constexpr SplitKernels kKernels = {4 * kKeyLanes, Range,        Rotate,        CompareRows,
+                                            Find,          CountSmaller, CountDistinct, ScanTwo,
+                                            ScanGini,      ScanOrders};
   return &kKernels;
 }
 

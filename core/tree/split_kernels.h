@@ -41,6 +41,31 @@ struct Planes {
   int64_t* plane(size_t index) const { return cells + index * stride; }
 };
 
+// With more than two classes, levels are ordered by the share of each of at most this many.
+inline constexpr size_t kMaxLevelOrders = 8;
+
+// A category's levels, to be ordered by the share of each of the first classes.
+struct LevelOrders {
+  std::span<const ClassWeight> classes;
+  int64_t node_weight;
+  int64_t min_leaf;
+  // For each level, its slot and a row of `width` weights: the classes', then zeros up to a
+  // multiple of 8.
+  std::span<const uint32_t> slots;
+  uint32_t slot_mask;
+  const double* weights;
+  size_t width;
+  // Results: for each level, its place in each order. That is its share above its slot.
+  int64_t* places;
+};
+
+// Of equal candidates, that of the first order and then the lowest.
+struct OrderScore {
+  double score = -1;
+  size_t order = 0;
+  int64_t last_left = 0;
+};
+
 struct SplitKernels {
   // For this CPU.
   static const SplitKernels& Get();
@@ -71,6 +96,9 @@ struct SplitKernels {
   // With Q the sum of squared class weights, the score is QL / WL + QR / WR. A plane per label.
   // `carries` has `kKernelPadding` elements for each class present.
   SlotScore (*scan_gini)(const Planes& planes, const NodeStats& node, double* carries);
+  // The same score for every prefix of every order, with an order in each lane. Takes quadratic
+  // time.
+  OrderScore (*scan_orders)(const LevelOrders& orders);
 };
 
 }  // namespace hornbeam

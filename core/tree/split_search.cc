@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
+#include <utility>
 
 #include "core/tree/class_sweep.h"
 
@@ -37,6 +37,7 @@ void SplitSearch::StartNode(std::span<const Sample> samples, const NodeStats& st
   samples_ = samples;
   stats_ = &stats;
   impurity_.reset();
+  levels_started_ = false;
   scan_.StartNode(stats);
   condenser_.StartNode(samples, stats);
 }
@@ -128,7 +129,7 @@ size_t SplitSearch::TryJointly(std::span<const NodeColumn> columns, size_t first
     }
     const Slots own = StartColumn(columns[i]);
     const Planes& planes = joint[next++].planes;
-    ranked_->is_category() ? TryLevelOrder(own, planes, best)
+    ranked_->is_category() ? TryLevelOrder(own, own, planes, best)
                            : TryPlanes(own, planes, OwnMissingSlot(*ranked_), best);
   }
   return end;
@@ -241,20 +242,33 @@ bool SplitSearch::Offer(const Slots& slots, SlotScore candidate, std::optional<u
 
 void SplitSearch::TryLevels(const Slots& slots, Cut& best) {
   if (options_.multiway()) return TryBranchPerLevel(slots, best);
-  if (stats_->classes.size() <= 2) {
-    return TryLevelOrder(
-        slots, scan_.TallyTwo(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label), best);
-  }
-  auto heaviest = stats_->classes;
-  if (heaviest.size() > kMaxLevelOrders) {
-    std::ranges::stable_sort(heaviest, std::greater(), &ClassWeight::weight);
-    heaviest.resize(kMaxLevelOrders);
-  }
-  for (const ClassWeight& entry : heaviest)
-    TryLevelOrder(slots, scan_.TallyTwo(slots, entry.label), best);
+  if (stats_->classes.size() > 2) return TryManyClasses(slots, best);
+  TryLevelOrder(slots, slots,
+                scan_.TallyTwo(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label),
+                best);
 }
 
-void SplitSearch::TryLevelOrder(const Slots& slots, const Planes& planes, Cut& best) {
+void SplitSearch::TryManyClasses(const Slots& slots, Cut& best) {
+  if (!std::exchange(levels_started_, true)) levels_.StartNode(*stats_);
+  const std::span<const ClassWeight> classes = levels_.classes();
+  Slots totals = slots;
+  if (!scan_.counts_draws() && levels_.Suits(slots)) {
+    const size_t levels = levels_.Fill(slots);
+    if (levels <= LevelTable::kMostScanned && !scan_.uses_entropy()) {
+      uint32_t* const order = order_.Reserve(levels);
+      const SlotScore candidate = scan_.GiniGain(
+          levels_.ScanOrders(LevelMask(*ranked_), options_.min_samples_leaf(), order));
+      return OfferLevels(slots, {order, levels}, candidate, candidate.score, best);
+    }
+    totals = levels_.StandIns(slots);
+  }
+  for (const ClassWeight& entry : classes.first(std::min(classes.size(), kMaxLevelOrders))) {
+    TryLevelOrder(slots, totals, scan_.TallyTwo(totals, entry.label), best);
+  }
+}
+
+void SplitSearch::TryLevelOrder(const Slots& slots, const Slots& totals, const Planes& planes,
+                                Cut& best) {
   const std::span<const uint32_t> order = OrderLevels(planes);
   SlotScore candidate;
   double score = 0;
@@ -265,13 +279,18 @@ void SplitSearch::TryLevelOrder(const Slots& slots, const Planes& planes, Cut& b
     std::fill_n(planes.cells, (planes.draws == nullptr ? 2 : 3) * planes.stride, 0);
     uint32_t* const position_of = by_slot_.Reserve(slots.count);
     for (size_t i = 0; i < order.size(); ++i) position_of[order[i]] = i;
-    uint32_t* const positions = positions_.Reserve(slots.samples.size());
-    slots.ForEach(
+    uint32_t* const positions = positions_.Reserve(totals.samples.size());
+    totals.ForEach(
         [=, out = positions](const Sample&, size_t slot) mutable { *out++ = position_of[slot]; });
-    const Slots ordered = {slots.samples, order.size(), order.size(), positions};
+    const Slots ordered = {totals.samples, order.size(), order.size(), positions};
     candidate = scan_.Scan(ordered);
     if (candidate.score >= 0) score = Score(ordered, candidate);
   }
+  OfferLevels(slots, order, candidate, score, best);
+}
+
+void SplitSearch::OfferLevels(const Slots& slots, std::span<const uint32_t> order,
+                              SlotScore candidate, double score, Cut& best) {
   if (candidate.score < 0 || score <= best.score) return;
   score = MarkDown(score, candidate.score, order.size());
   if (score <= best.score) return;

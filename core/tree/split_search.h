@@ -13,15 +13,13 @@
 
 #include "core/tree/condenser.h"
 #include "core/tree/level_score.h"
+#include "core/tree/level_table.h"
 #include "core/tree/node.h"
 #include "core/tree/ranked_column.h"
 #include "core/tree/slot_scan.h"
 #include "hornbeam/v1/options.pb.h"
 
 namespace hornbeam {
-
-// With more than two classes, levels are ordered by each of at most this many.
-inline constexpr size_t kMaxLevelOrders = 8;
 
 // A column as one node reads it.
 struct NodeColumn {
@@ -68,7 +66,11 @@ class SplitSearch {
   bool Offer(const Slots& slots, SlotScore candidate, std::optional<uint32_t> also_left, Cut& best);
   double MarkDown(double score, double gain, size_t levels);
   void TryLevels(const Slots& slots, Cut& best);
-  void TryLevelOrder(const Slots& slots, const Planes& planes, Cut& best);
+  void TryManyClasses(const Slots& slots, Cut& best);
+  // `planes` are tallied from `totals`, which has the same totals as `slots`.
+  void TryLevelOrder(const Slots& slots, const Slots& totals, const Planes& planes, Cut& best);
+  void OfferLevels(const Slots& slots, std::span<const uint32_t> order, SlotScore candidate,
+                   double score, Cut& best);
   void TryBranchPerLevel(const Slots& slots, Cut& best);
   std::span<const uint32_t> OrderLevels(const Planes& planes);
   void SetKeys(const Slots& slots, std::span<const uint32_t> order, Cut& best);
@@ -84,6 +86,8 @@ class SplitSearch {
   SlotScan scan_;
   Summarizer summarizer_;
   Condenser condenser_;
+  LevelTable levels_;
+  bool levels_started_ = false;
 
   std::span<const Sample> samples_;
   const NodeStats* stats_ = nullptr;

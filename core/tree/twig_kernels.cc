@@ -131,7 +131,7 @@ HWY_INLINE void SumRelated(Items items, std::span<const int64_t> places, Relatio
   if (i < places.size()) SumForSome<1>(items, places.data(), i, relation, use);
 }
 
-// Keeps the best allowed candidate of each lane; of equals, the lowest.
+// Finds a column's best candidate.
 class Leader {
  public:
   HWY_INLINE explicit Leader(const TwigLanes& lanes)
@@ -142,25 +142,19 @@ class Leader {
   HWY_INLINE void Offer(Integers place, Integers right_weight, Integers right_sum) {
     const Reals right = ToReals(right_weight);
     const Reals score = ScoreTwo(right, ToReals(right_sum), weight_, sum_);
-    const auto allowed = hn::Ge(hn::Min(right, hn::Sub(weight_, right)), fewest_);
-    const auto lower = hn::RebindMask(kReals, hn::Lt(place, places_));
-    const auto better =
-        hn::And(allowed, hn::Or(hn::Gt(score, scores_), hn::And(hn::Eq(score, scores_), lower)));
-    scores_ = hn::IfThenElse(better, score, scores_);
-    places_ = hn::IfThenElse(hn::RebindMask(kTotals, better), place, places_);
+    lanes_.Offer(place, score, hn::Ge(hn::Min(right, hn::Sub(weight_, right)), fewest_));
   }
 
   HWY_INLINE void Finish(TwigTrial& trial) const {
-    const Reals best = hn::MaxOfLanes(kReals, scores_);
-    const Chosen leads = hn::RebindMask(kTotals, hn::Eq(scores_, best));
+    const Reals best = hn::MaxOfLanes(kReals, lanes_.scores);
+    const Chosen leads = hn::RebindMask(kTotals, hn::Eq(lanes_.scores, best));
     trial.score = hn::GetLane(best);
-    trial.last_left = hn::ReduceMin(kTotals, hn::IfThenElse(leads, places_, Set(kNoPlace)));
+    trial.last_left = hn::ReduceMin(kTotals, hn::IfThenElse(leads, lanes_.places, Set(kNoPlace)));
   }
 
  private:
   Reals weight_, sum_, fewest_;
-  Reals scores_ = hn::Set(kReals, -1);
-  Integers places_ = hn::Zero(kTotals);
+  PlaceLeader lanes_;
 };
 
 HWY_INLINE void ScanPlaces(const TwigLanes& lanes, Items items, std::span<const int64_t> places,

@@ -17,6 +17,7 @@ SUITES = [
     "scaling",
     "traffic",
     "predict",
+    "commands",
     "start",
     "python",
     "grpc",

@@ -80,7 +80,7 @@ def _main(folder: Path) -> None:
     truth, predicted = test.pop(table.target).to_numpy(), np.asarray(model.predict(test))
     classify = table.task == "classification"
     score = np.mean(truth == predicted) if classify else np.sqrt(np.mean((truth - predicted) ** 2))
-    timing = Timing(seconds, peak, float(score))
+    timing = Timing(seconds, peak, float(score), imported)
     (folder / f"timing{os.environ['RANK']}").write_bytes(pickle.dumps(timing))
 
 

@@ -30,22 +30,22 @@ class Race:
                     self.runs[name].append(timing)
         return self
 
-    def _seconds(self, name: str) -> float:
+    def seconds(self, name: str) -> float:
         return statistics.median(run.seconds for run in self.runs[name])
 
     def _rivals(self) -> list[str]:
         return [name for name, runs in list(self.runs.items())[1:] if runs]
 
     def _is_close(self, name: str) -> bool:
-        return name in self._rivals() and self._seconds(name) < HOPELESS * self.rival_seconds()
+        return name in self._rivals() and self.seconds(name) < HOPELESS * self.rival_seconds()
 
     def rival_seconds(self) -> float:
-        return min(map(self._seconds, self._rivals()), default=float("inf"))
+        return min(map(self.seconds, self._rivals()), default=float("inf"))
 
     def ratio(self) -> float:
         """The median, over the turns, of the fastest rival's time over ours."""
         ours, *_ = self.runs.values()
-        rival = self.runs[min(self._rivals(), key=self._seconds)]
+        rival = self.runs[min(self._rivals(), key=self.seconds)]
         return statistics.median(b.seconds / a.seconds for a, b in zip(ours, rival, strict=False))
 
     def __str__(self) -> str:
@@ -54,7 +54,9 @@ class Race:
             if not runs:
                 lines.append(f"  {name:<12} stopped, being slower than another peer")
                 continue
-            line = f"  {name:<12}{self._seconds(name):9.3f} s"
+            line = f"  {name:<12}{self.seconds(name):9.3f} s"
             line += f"{max(run.peak_mib for run in runs):8.0f} MiB"
+            if imports := runs[0].imports_mib:
+                line += f" and {imports:.0f} of imports"
             lines.append(line + ("" if runs[0].score is None else f"   score {runs[0].score:.5g}"))
         return "\n".join(lines)

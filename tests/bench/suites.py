@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from bench import clients, traffic
+from bench import clients, commands, traffic
+from bench.matrix_limit import product_seconds
 from bench.peer import run_peer
 from bench.product import ROOT, Cluster, Hornbeam
 from bench.race import Contender, Race
@@ -14,7 +15,7 @@ from bench.tables import Catalog, Table
 from bench.work import Timing, Work
 
 FOREST_TABLES = ["adult", "airline", "covertype", "fashion", "flights", "diamonds", "continuous"]
-SHAPES = ["wide", "many_classes", "many_levels", "half_missing", "small"]
+SHAPES = ["wide", "many_classes", "many_levels", "half_missing", "mixed", "small"]
 NETWORKS = {
     "covertype": Work("mlp", hidden=(128, 128), epochs=20),
     "fashion": Work("mlp", hidden=(256, 128), epochs=10),
@@ -81,7 +82,11 @@ class Suites:
     def mlp(self) -> Iterator[object]:
         """MLPs beside PyTorch."""
         for table in self._tables(list(NETWORKS)):
-            yield self._against(["pytorch"], table, NETWORKS[table.name])
+            race = self._against(["pytorch"], table, NETWORKS[table.name])
+            yield race
+            limit = product_seconds(table, NETWORKS[table.name])
+            share = limit / race.seconds("hornbeam")
+            yield f"  its matrix products take {limit:.3f} s in dnnl_sgemm: {share:.0%} of that rate"
 
     def ddp(self) -> Iterator[object]:
         """MLPs on two one-thread workers beside PyTorch DDP."""
@@ -149,6 +154,11 @@ class Suites:
             for peer in self._peers(["onedal", "sklearn"]):
                 contenders[peer] = partial(run_peer, peer, table, work, rows)
             yield Race(f"prediction on {table.name}").run(contenders, self.repeats)
+
+    def commands(self) -> Iterator[object]:
+        """Reading, uploading, pruning, loading, explaining, exporting and comparing."""
+        for table in self._tables(commands.TABLES):
+            yield from commands.time_commands(self.hornbeam, self.catalog, table, self.repeats)
 
     def start(self) -> Iterator[object]:
         """The whole process on a tiny table."""

@@ -52,6 +52,21 @@ def _continuous(
     return make
 
 
+def _mixed(rows: int, random: np.random.Generator) -> pa.Table:
+    """Six classes, from categories of 2 to 200 levels and rounded numbers."""
+    classes = 6
+    data, votes = {}, random.gumbel(size=(rows, classes))
+    for levels in (2, 3, 4, 5, 6, 8, 12, 30, 50, 200):
+        codes = random.integers(levels, size=rows)
+        data[f"of{levels}"] = np.char.add("v", codes.astype(str))
+        votes += random.standard_normal((levels, classes))[codes]
+    for i in range(5):
+        x = random.standard_normal(rows)
+        data[f"x{i}"] = np.round(30 * x)
+        votes += np.outer(x, random.standard_normal(classes))
+    return pa.table(data | {"y": votes.argmax(axis=1)})
+
+
 GENERATED = {
     "continuous": (500_000, _continuous(28)),
     "continuous_5m": (5_000_000, _continuous(28)),
@@ -59,6 +74,7 @@ GENERATED = {
     "many_classes": (30_000, _continuous(20, classes=100)),
     "many_levels": (100_000, _continuous(10, levels=10_000)),
     "half_missing": (100_000, _continuous(20, missing=0.5)),
+    "mixed": (100_000, _mixed),
     "small": (1_000, _continuous(20)),
 }
 

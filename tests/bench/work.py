@@ -36,3 +36,5 @@ class Timing:
     peak_mib: float = 0
     # Test accuracy or RMSE, where it was asked for.
     score: float | None = None
+    # What a peer held before it began, which its peak leaves out.
+    imports_mib: float = 0

@@ -9,6 +9,7 @@
 
 #include <hwy/highway.h>
 
+#include <limits>
 #include <span>
 
 #include "core/tree/bag.h"
@@ -26,6 +27,13 @@ inline constexpr size_t kLanes = hn::MaxLanes(kReals);
 using Integers = hn::Vec<decltype(kTotals)>;
 using Reals = hn::Vec<decltype(kReals)>;
 using Chosen = hn::Mask<decltype(kTotals)>;
+
+inline constexpr int64_t kNoPlace = std::numeric_limits<int64_t>::max();
+
+HWY_INLINE Integers Set(int64_t value) { return hn::Set(kTotals, value); }
+HWY_INLINE Integers LoadAt(const int64_t* aligned, size_t at) {
+  return hn::Load(kTotals, aligned + at);
+}
 
 // Keys are below 2^31, and signed comparisons are the ones that every CPU has.
 HWY_INLINE const int32_t* Signed(const uint32_t* keys) {

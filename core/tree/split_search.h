@@ -1,4 +1,4 @@
-// Finds a node's best split, one column at a time.
+// Finds a node's best split, a few columns at a time.
 //
 // The candidates of an ordered column are the gaps between the values present, with missing values
 // on either side. Those of a category are the prefixes of its levels, missing being one, ordered by
@@ -63,7 +63,10 @@ class SplitSearch {
   bool TryShortlist(Condensed keyed, KeyRange range, bool missing_first, Cut& best);
   void TryPlanes(const Slots& slots, const Planes& planes, std::optional<uint32_t> missing_slot,
                  Cut& best);
+  // The missing values' slot may go left with those up to the candidate's.
   bool Offer(const Slots& slots, SlotScore candidate, std::optional<uint32_t> also_left, Cut& best);
+
+  // In level_search.cc.
   double MarkDown(double score, double gain, size_t levels);
   void TryLevels(const Slots& slots, Cut& best);
   void TryManyClasses(const Slots& slots, Cut& best);
@@ -74,9 +77,9 @@ class SplitSearch {
   void TryBranchPerLevel(const Slots& slots, Cut& best);
   std::span<const uint32_t> OrderLevels(const Planes& planes);
   void SetKeys(const Slots& slots, std::span<const uint32_t> order, Cut& best);
+
   double Score(const Slots& slots, SlotScore candidate,
                std::optional<uint32_t> also_left = {}) const;
-
   void Take(double score, double gain, Cut& best) const;
 
   const SplitKernels& kernels_ = SplitKernels::Get();

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <limits>
 #include <utility>
 
 #include "core/tree/level_score.h"
@@ -20,7 +22,7 @@ TwigGrower::TwigGrower(const TreeRules& rules, const ColumnOrder& order, Subtabl
       order_(order),
       subtable_(subtable),
       scan_(rules.bag(), rules.recipe().options()),
-      most_samples_(kernels_.most_samples),
+      most_samples_(searcher_.most_samples),
       chosen_(rules.columns() + ColumnOrder::kOverrun),
       frames_(std::make_unique_for_overwrite<Frame[]>(kMaxTwigRows)),
       trial_memory_(std::make_unique_for_overwrite<TwigTrial[]>(trials_.size())) {
@@ -137,14 +139,14 @@ const TwigTrial* TwigGrower::Search(const Frame& frame) {
   lanes_.sum = frame.sum;
   lanes_.centre = LevelCentre(stats_);
   lanes_.gain_factor = scan_.gain_factor();
-  kernels_.load(node.samples.data(), lanes_);
+  searcher_.load(node.samples.data(), lanes_);
   const size_t count = ChooseColumns(node);
 
   double best_score = -std::numeric_limits<double>::infinity(), impurity = -1;
   for (size_t first = 0; first < count && !scan_.IsPerfect(best_score); first += kBatch) {
     const size_t size = std::min(kBatch, count - first);
     for (size_t i = 0; i < size; ++i) trials_[i]->column = &columns_[chosen_[first + i]];
-    kernels_.search(lanes_, std::span(trials_).first(size));
+    searcher_.search(lanes_, std::span(trials_).first(size));
     size_t best = kBatch;
     for (size_t i = 0; i < size; ++i) {
       const TwigTrial& trial = *trials_[i];
@@ -170,9 +172,9 @@ void TwigGrower::Split(const TwigTrial& trial, Frame& frame, Frame& left, v1::Tr
   const Node node = frame.node;
   TwigArray<uint32_t> key_memory;
   const std::span<const uint32_t> keys(key_memory.data(), node.left_out.size());
-  kernels_.read_keys(*trial.column, lanes_.row_bytes, node.left_out, key_memory.data());
+  parter_.read_keys(*trial.column, lanes_.row_bytes, node.left_out, key_memory.data());
   const TwigParting parting =
-      kernels_.part_samples(lanes_, trial, frame.samples.data(), left.samples.data());
+      parter_.part_samples(lanes_, trial, frame.samples.data(), left.samples.data());
   left.weight = frame.weight - parting.right_weight;
   left.sum = frame.sum - parting.right_sum;
   frame.weight = parting.right_weight;
@@ -187,7 +189,7 @@ void TwigGrower::Split(const TwigTrial& trial, Frame& frame, Frame& left, v1::Tr
   const uint64_t rows_right =
       FirstBits(keys.size()) & (trial.column->category ? ListLevels(trial, parting, keys, tree)
                                                        : PlaceThreshold(trial, parting, keys));
-  const size_t rows = kernels_.part_rows(node.left_out, rows_right, left.left_out.data());
+  const size_t rows = parter_.part_rows(node.left_out, rows_right, left.left_out.data());
 
   const size_t samples = parting.right_count;
   left.node = ChildOf(node, 0, {left.samples.data(), node.samples.size() - samples},
@@ -203,7 +205,7 @@ uint64_t TwigGrower::PlaceThreshold(const TwigTrial& trial, const TwigParting& p
   column.Prefetch(gap.left_key);
   column.Prefetch(gap.right_key);
   const TwigComparison is =
-      kernels_.compare_keys(keys, gap.left_key, gap.right_key, column.missing_key());
+      parter_.compare_keys(keys, gap.left_key, gap.right_key, column.missing_key());
   uint64_t right = ~is.below_high & ~is.missing;
   right |= is.missing & -uint64_t{MissingBranch(test_)};
   uint64_t between = is.above_low & is.below_high & FirstBits(keys.size());
@@ -227,7 +229,7 @@ uint64_t TwigGrower::ListLevels(const TwigTrial& trial, const TwigParting& parti
     TwigArray<uint32_t> listed;
     uint64_t matched = 0;
     const uint64_t side = (parting.right ^ (uint64_t{branch} - 1)) & FirstBits(lanes_.count);
-    size_t count = kernels_.list_keys(lanes_, trial, side, keys, listed.data(), matched);
+    size_t count = parter_.list_keys(lanes_, trial, side, keys, listed.data(), matched);
     count -= listed[count - 1] == column.missing_key() ? 1 : 0;
     for (size_t i = 0; i < count; ++i) tree.add_levels(column.integer(listed[i]));
     tree.set_level_count(first_count + branch, count);

@@ -14,7 +14,8 @@
 #include "core/tree/slot_scan.h"
 #include "core/tree/subtable.h"
 #include "core/tree/tree_rules.h"
-#include "core/tree/twig_kernels.h"
+#include "core/tree/twig_parting.h"
+#include "core/tree/twig_search.h"
 
 namespace hornbeam {
 
@@ -60,7 +61,8 @@ class TwigGrower {
   uint64_t ListLevels(const TwigTrial& trial, const TwigParting& parting,
                       std::span<const uint32_t> keys, v1::Tree& tree);
 
-  const TwigKernels& kernels_ = TwigKernels::Get();
+  const TwigSearcher& searcher_ = TwigSearcher::Get();
+  const TwigParter& parter_ = TwigParter::Get();
   const TreeRules& rules_;
   const ColumnOrder& order_;
   Subtable& subtable_;

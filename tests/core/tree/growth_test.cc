@@ -66,15 +66,35 @@ TEST(Growth, TwigsChangeNothing) {
 
 // Counting draws turns off the shortcuts that merge samples and skip hopeless thresholds. Weights,
 // even of 1, make it necessary once leaves have a least size.
+void ExpectTheSameWithoutShortcuts(RandomGrowth& growth, int depth) {
+  growth.recipe.mutable_options()->set_min_samples_leaf(2);
+  growth.recipe.mutable_options()->set_max_depth(depth);
+  growth.targets->rows.weights.clear();
+  const v1::Tree quick = growth.Grow().tree();
+  growth.targets->rows.weights.assign(growth.table->rows(), 1);
+  EXPECT_TRUE(growth.Grow().tree().SerializeAsString() == quick.SerializeAsString());
+}
+
 TEST(Growth, ShortcutsOnLargeNodesChangeNothing) {
-  for (uint64_t seed = 0; seed < 40; ++seed) {
-    RandomGrowth growth(seed, 6000);
-    growth.recipe.mutable_options()->set_min_samples_leaf(2);
-    growth.recipe.mutable_options()->set_max_depth(5);
-    growth.targets->rows.weights.clear();
-    const v1::Tree quick = growth.Grow().tree();
-    growth.targets->rows.weights.assign(6000, 1);
-    EXPECT_TRUE(growth.Grow().tree().SerializeAsString() == quick.SerializeAsString()) << seed;
+  for (uint64_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomGrowth growth(seed, seed < 40 ? 6000 : 20'000);
+    ExpectTheSameWithoutShortcuts(growth, 5);
+  }
+}
+
+TEST(Growth, CoarseKeysChangeNothing) {
+  // For these, the table is large enough and has the columns to keep coarse keys.
+  for (const uint64_t seed : {4, 12, 68, 87}) {
+    SCOPED_TRACE(seed);
+    RandomGrowth growth(seed, 300'000);
+    const auto ranked = RankedTable::Build(*growth.table).value();
+    int coarse = 0;
+    for (int i = 0; i < ranked->size(); ++i)
+      coarse += ranked->coarse_keys(i).base != nullptr ? 1 : 0;
+    EXPECT_GE(coarse, 2);
+
+    ExpectTheSameWithoutShortcuts(growth, 3);
   }
 }
 

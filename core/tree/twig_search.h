@@ -1,4 +1,4 @@
-// The SIMD loops that search and split a node of a few dozen samples in a Subtable.
+// The SIMD loops that search a node of a few dozen samples in a Subtable.
 //
 // Every sample's key, or every key of a column that has few, is scored as a candidate against all
 // the samples. That is quadratic work, but it has no sort, no scatter and hardly a branch. The
@@ -39,10 +39,11 @@ struct TwigLanes {
   int64_t summed_label;
   int64_t min_leaf;
   size_t row_bytes;
+  // LevelCentre, and what turns a score into a gain.
   double centre;
   double gain_factor;
 
-  // Past `count`, these repeat the first sample with no weight.
+  // Set by `load`. Past `count`, they repeat the first sample with no weight.
   TwigArray<int64_t> offsets, weights, sums, packed;
 };
 
@@ -64,43 +65,16 @@ struct TwigTrial {
   bool places_by_key;
 };
 
-struct TwigParting {
-  size_t right_count;
-  // A bit for each sample that went right, and for each whose value is missing.
-  uint64_t right, missing;
-  int64_t right_weight, right_sum;
-  uint32_t least_right_key;
-};
-
-// A bit for each left-out row, by where its key stands to two others.
-struct TwigComparison {
-  uint64_t above_low, below_high, missing;
-};
-
-struct TwigKernels {
+struct TwigSearcher {
   // For this CPU.
-  static const TwigKernels& Get();
+  static const TwigSearcher& Get();
 
   // Up to this many samples, they are quicker than SplitSearch.
   size_t most_samples;
 
-  // The arrays of samples and rows here must have the room of a TwigArray.
+  // `samples` must have the room of a TwigArray.
   void (*load)(const Sample* samples, TwigLanes& lanes);
   void (*search)(const TwigLanes& lanes, std::span<TwigTrial* const> trials);
-  // Moves the samples that go left to `left`, and closes up the rest.
-  TwigParting (*part_samples)(const TwigLanes& lanes, const TwigTrial& trial, Sample* samples,
-                              Sample* left);
-  // Writes the distinct keys of the samples in `chosen`, ascending, and returns how many. Sets a
-  // bit in `matched` for each of `others` that is among them.
-  size_t (*list_keys)(const TwigLanes& lanes, const TwigTrial& trial, uint64_t chosen,
-                      std::span<const uint32_t> others, uint32_t* keys, uint64_t& matched);
-  void (*read_keys)(const TwigColumn& column, size_t row_bytes, std::span<const uint32_t> rows,
-                    uint32_t* keys);
-  TwigComparison (*compare_keys)(std::span<const uint32_t> keys, uint32_t low, uint32_t high,
-                                 uint32_t missing);
-  // Moves the rows that have no bit in `right` to `left`, and closes up the rest, whose number it
-  // returns.
-  size_t (*part_rows)(std::span<uint32_t> rows, uint64_t right, uint32_t* left);
 };
 
 }  // namespace hornbeam

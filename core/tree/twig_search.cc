@@ -1,5 +1,6 @@
 #include "core/tree/twig_search.h"
 
+#include <cmath>
 #include <utility>
 
 #include "core/tree/simd_targets.h"
@@ -215,7 +216,7 @@ HWY_INLINE void ScanManyLevels(const TwigLanes& lanes, Items samples, TwigTrial&
         hn::Store(PlaceLevels(lanes, *trial.column, key, weight, sum), kTotals, &trial.places[i]);
         shares = hn::Add(shares, hn::Div(ToReals(LoadAt(samples.weights, i)), ToReals(weight)));
       });
-  trial.levels = static_cast<uint32_t>(hn::ReduceSum(kReals, shares) + 0.5);
+  trial.levels = std::llrint(hn::ReduceSum(kReals, shares));
   samples.places = trial.places.data();
   ScanPlaces(lanes, samples, {samples.places, samples.count}, trial);
 }

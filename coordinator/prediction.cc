@@ -52,6 +52,7 @@ class LoadedModels::Loaded {
  public:
   explicit Loaded(const v1::Model& model)
       : schema_(model.schema()),
+        has_scores_(model.network().perceptron()),
         typical_sizes_(TypicalSizes(model)),
         encoder_(schema_),
         predictor_(model) {}
@@ -63,7 +64,8 @@ class LoadedModels::Loaded {
     if (predictor_.classes() == 0 && request.probabilities()) {
       return BadInput("a regression model has no probabilities");
     }
-    if (request.probabilities() || request.class_indices()) {
+    if (request.scores() && !has_scores_) return BadInput("only a perceptron has scores");
+    if (request.probabilities() || request.scores() || request.class_indices()) {
       *answer.response.mutable_classes() = schema_.target().levels();
     }
     return request.data().empty() ? PredictRows(answer) : PredictFile(answer);
@@ -109,6 +111,11 @@ class LoadedModels::Loaded {
       const std::vector<double> numbers = answer.request.probabilities()
                                               ? predictor_.Predict(features)
                                               : predictor_.PredictLeaders(features);
+      if (answer.request.scores()) {
+        const std::vector<double> scores = predictor_.Score(features);
+        answer.response.mutable_scores()->Add(scores.begin(), scores.end());
+        answer.bytes += scores.size() * sizeof(double);
+      }
       for (size_t first = 0; first < numbers.size(); first += width) {
         AppendRow(std::span(numbers).subspan(first, width), answer);
         if (answer.bytes > kMaxMessageBytes) {
@@ -136,6 +143,7 @@ class LoadedModels::Loaded {
   }
 
   const v1::Schema schema_;
+  const bool has_scores_;
   const std::vector<double> typical_sizes_;
   const RowEncoder encoder_;
   const Predictor predictor_;

@@ -62,6 +62,12 @@ std::vector<double> Predictor::PredictLeaders(std::span<const Column> features) 
   return predictions;
 }
 
+std::vector<double> Predictor::Score(std::span<const Column> features) const {
+  std::vector<double> scores(features.front().size() * width());
+  if (parts_->network) parts_->network->Score(features, scores);
+  return scores;
+}
+
 std::vector<double> Predictor::Predict(std::span<const Column> features) const {
   std::vector<double> predictions = PredictUncalibrated(features);
   if (parts_->calibration) Calibrate(*parts_->calibration, classes_, predictions);

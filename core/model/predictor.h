@@ -29,6 +29,8 @@ class Predictor {
   std::vector<double> PredictUncalibrated(std::span<const Column> features) const;
   // Quicker again, for when only the predicted class or value will be read.
   std::vector<double> PredictLeaders(std::span<const Column> features) const;
+  // Requires a perceptron. Row by row, its sum for each class.
+  std::vector<double> Score(std::span<const Column> features) const;
 
  private:
   struct Parts;

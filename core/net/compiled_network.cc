@@ -28,6 +28,12 @@ CompiledNetwork::CompiledNetwork(const v1::Schema& schema, const v1::Network& ne
       target_center_(network.target_center()),
       target_scale_(network.target_scale()) {}
 
+void CompiledNetwork::WriteSums(const float* outputs, std::span<double> sums) const {
+  // Of two classes, the first has no output of its own.
+  sums[0] = 0;
+  std::copy_n(outputs, shape_.outputs(), sums.last(shape_.outputs()).begin());
+}
+
 void CompiledNetwork::Interpret(const float* outputs, std::span<double> prediction) const {
   if (classes_ == 0) {
     prediction[0] = std::clamp(target_center_ + target_scale_ * outputs[0], -DBL_MAX, DBL_MAX);
@@ -37,9 +43,7 @@ void CompiledNetwork::Interpret(const float* outputs, std::span<double> predicti
     std::ranges::fill(prediction, 0);
     prediction[PerceptronClass({outputs, shape_.outputs()})] = 1;
   } else {
-    // Of two classes, the first has no output of its own.
-    prediction[0] = 0;
-    std::copy_n(outputs, shape_.outputs(), prediction.last(shape_.outputs()).begin());
+    WriteSums(outputs, prediction);
     const double largest = std::ranges::max(prediction);
     double total = 0;
     for (double& value : prediction) total += value = std::exp(value - largest);

@@ -26,6 +26,8 @@ class CompiledNetwork {
 
   // Writes what one row of the last layer's sums stands for: a probability per class, or a value.
   void Interpret(const float* outputs, std::span<double> prediction) const;
+  // Writes those sums, one for each class.
+  void WriteSums(const float* outputs, std::span<double> sums) const;
 
  private:
   Encoder encoder_;

@@ -44,6 +44,28 @@ absl::Status ValidateLayers(const v1::Network& network, int classes) {
   return absl::OkStatus();
 }
 
+// Calls `finish` with each row's sums in the last layer and its part of `predictions`.
+template <typename Finish>
+void PassRows(const CompiledNetwork& network, std::span<const Column> features,
+              std::span<double> predictions, Finish finish) {
+  const size_t size = network.prediction_size();
+  const size_t rows = predictions.size() / size;
+  ParallelFor((rows + kTaskRows - 1) / kTaskRows, [&](size_t task) {
+    const size_t end = std::min((task + 1) * kTaskRows, rows);
+    const size_t capacity = std::min(rows, kPassRows);
+    MatrixBuffer buffer(capacity, network.encoder().record_size());
+    Layers layers(network.shape(), capacity, Layers::Use::kPrediction);
+    for (size_t first = task * kTaskRows; first < end; first += capacity) {
+      const Matrix records = buffer.Top(std::min(capacity, end - first));
+      network.encoder().EncodeRows(features, first, records);
+      const Matrix outputs = layers.Forward(network.parameters(), records);
+      for (size_t row = 0; row < outputs.rows; ++row) {
+        finish(outputs.row(row), predictions.subspan((first + row) * size, size));
+      }
+    }
+  });
+}
+
 }  // namespace
 
 absl::Status ValidateNetwork(const v1::Schema& schema, const v1::Network& network) {
@@ -71,22 +93,14 @@ NetworkPredictor::~NetworkPredictor() = default;
 
 void NetworkPredictor::Predict(std::span<const Column> features,
                                std::span<double> predictions) const {
-  const CompiledNetwork& network = *compiled_;
-  const size_t size = network.prediction_size();
-  const size_t rows = predictions.size() / size;
-  ParallelFor((rows + kTaskRows - 1) / kTaskRows, [&](size_t task) {
-    const size_t end = std::min((task + 1) * kTaskRows, rows);
-    const size_t capacity = std::min(rows, kPassRows);
-    MatrixBuffer buffer(capacity, network.encoder().record_size());
-    Layers layers(network.shape(), capacity, Layers::Use::kPrediction);
-    for (size_t first = task * kTaskRows; first < end; first += capacity) {
-      const Matrix records = buffer.Top(std::min(capacity, end - first));
-      network.encoder().EncodeRows(features, first, records);
-      const Matrix outputs = layers.Forward(network.parameters(), records);
-      for (size_t row = 0; row < outputs.rows; ++row) {
-        network.Interpret(outputs.row(row), predictions.subspan((first + row) * size, size));
-      }
-    }
+  PassRows(*compiled_, features, predictions, [&](const float* outputs, std::span<double> row) {
+    compiled_->Interpret(outputs, row);
+  });
+}
+
+void NetworkPredictor::Score(std::span<const Column> features, std::span<double> scores) const {
+  PassRows(*compiled_, features, scores, [&](const float* outputs, std::span<double> row) {
+    compiled_->WriteSums(outputs, row);
   });
 }
 

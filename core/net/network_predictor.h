@@ -26,6 +26,8 @@ class NetworkPredictor {
   // value. A perceptron gives 1 to its class and 0 to the others. A row's prediction does not
   // depend on the rows around it. Uses the thread pool.
   void Predict(std::span<const Column> features, std::span<double> predictions) const;
+  // The same with each class's sum in the last layer. Of two classes, the first has 0.
+  void Score(std::span<const Column> features, std::span<double> scores) const;
 
  private:
   std::unique_ptr<const CompiledNetwork> compiled_;

@@ -10,7 +10,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.estimator_checks import check_class_weight_classifiers, check_estimator
@@ -262,3 +262,23 @@ def test_a_bad_parameter_is_named(estimator, name, penguins):
         estimator.fit(*penguins)
     with pytest.raises(NotFittedError):
         estimator.predict(penguins[0])
+
+
+@pytest.mark.parametrize("labels", [["no", "yes"], ["10", "9"], ["10", "9", "8"]], ids=str)
+def test_a_perceptrons_scores_rank_rows_and_give_its_labels(labels):
+    X = np.random.default_rng(0).normal(size=(300, len(labels)))
+    y = np.array(labels)[X.argmax(axis=1)]
+    perceptron = hb.Perceptron().fit(X, y)
+    scores = perceptron.decision_function(X)
+    assert len(np.unique(scores)) > 290
+    places = scores.argmax(axis=1) if len(labels) > 2 else (scores > 0).astype(int)
+    assert list(perceptron.classes_[places]) == list(perceptron.predict(X))
+    if len(labels) == 2:
+        assert cross_val_score(hb.Perceptron(), X, y, scoring="roc_auc", cv=2).min() > 0.95
+
+
+def test_only_a_perceptron_has_scores():
+    X = np.arange(4.0).reshape(-1, 1)
+    model = hb.TreeClassifier().fit(X, [0, 0, 1, 1]).model_
+    with hb.Client() as client, pytest.raises(hb.InputError, match="only a perceptron"):
+        client.predict_scores(model, X)

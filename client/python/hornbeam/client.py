@@ -253,7 +253,11 @@ class Client:
 
     def predict_proba(self, model: Model, data: Data, *, csv: Csv = None) -> NDArray[np.float64]:
         """A row for each row, and a column for each of `model.classes`."""
-        return self._session.get().predictor.predict(model, data, csv, probabilities=True)
+        return self._session.get().predictor.predict(model, data, csv, by_class="probabilities")
+
+    def predict_scores(self, model: Model, data: Data, *, csv: Csv = None) -> NDArray[np.float64]:
+        """A perceptron's sum for each row and each of `model.classes`. Of two, the first has 0."""
+        return self._session.get().predictor.predict(model, data, csv, by_class="scores")
 
     def status(self) -> api.GetStatusResponse:
         """The workers, and how many jobs there are."""

@@ -368,3 +368,13 @@ class ProbabilityClassifier(Classifier):
         model = self._model()
         probabilities = self._client().predict_proba(model, self._features(X))
         return probabilities.take(np.argsort(self._places), axis=1)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ScoreClassifier(Classifier):
+    def decision_function(self, X: Data) -> NDArray[np.float64]:
+        """A score for each row and each of `classes_`. Of two classes, only the second's."""
+        model = self._model()
+        scores = self._client().predict_scores(model, self._features(X))
+        scores = scores.take(np.argsort(self._places), axis=1)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores

@@ -7,7 +7,7 @@ A parameter that is None takes the default of `hornbeam train`. docs/python.md l
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hornbeam.estimator_base import Classifier, ProbabilityClassifier, Regressor
+from hornbeam.estimator_base import ProbabilityClassifier, Regressor, ScoreClassifier
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -95,8 +95,8 @@ class MLPRegressor(_Network, Regressor):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Perceptron(_Epochs, Classifier):
-    """A linear classifier trained by the perceptron rule. It gives no probabilities."""
+class Perceptron(_Epochs, ScoreClassifier):
+    """A linear classifier trained by the perceptron rule. It gives scores, not probabilities."""
 
     _kind = "perceptron"
 

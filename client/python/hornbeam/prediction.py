@@ -4,7 +4,7 @@ import os
 import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,18 +60,27 @@ class Predictor:
         self._names[model] = {"job_id": job_id}
 
     def predict(
-        self, model: Model, data: Data, csv: Csv, *, probabilities: bool = False
+        self,
+        model: Model,
+        data: Data,
+        csv: Csv,
+        *,
+        by_class: Literal["probabilities", "scores"] | None = None,
     ) -> NDArray[Any]:
-        """Probabilities, or else each row's place in the model's classes, or else its value."""
+        """A number for each class, or else each row's place in the classes, or else its value."""
         classes = len(model.classes)
-        if probabilities and not classes:
-            raise InputError("a regression model has no probabilities")
-        field = "probabilities" if probabilities else "class_indices" if classes else "values"
+        if by_class and not classes:
+            raise InputError(f"a regression model has no {by_class}")
+        field = by_class or ("class_indices" if classes else "values")
         dtype = np.intp if field == "class_indices" else np.float64
         answers, notices = [np.empty(0, dtype)], []
         for first_row, part in _split(data, model):
             request = trainer_pb2.PredictRequest(
-                data=part, csv=csv, probabilities=probabilities, class_indices=classes > 0
+                data=part,
+                csv=csv,
+                probabilities=by_class == "probabilities",
+                scores=by_class == "scores",
+                class_indices=classes > 0,
             )
             try:
                 response = self._call(model, request)
@@ -83,7 +92,7 @@ class Predictor:
             notices.extend(response.notices)
         warn(dict.fromkeys(notices))
         joined = np.concatenate(answers)
-        return joined.reshape(-1, classes) if probabilities else joined
+        return joined.reshape(-1, classes) if by_class else joined
 
     def _call(self, model: Model, request: trainer_pb2.PredictRequest) -> Any:
         def call() -> Any:

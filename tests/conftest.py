@@ -54,3 +54,22 @@ def data():
     if not folder:
         pytest.skip("set HORNBEAM_TEST_DATA to the folder of benchmark tables")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def comma_locale(hornbeam):
+    """The variables that choose a locale with a decimal comma."""
+    numeric = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3;3\nEND LC_NUMERIC\n'
+    source = hornbeam.folder / "comma.txt"
+    source.write_text(numeric)
+    german = {"LOCPATH": str(hornbeam.folder), "LC_NUMERIC": "comma", "LC_ALL": ""}
+    # localedef fails over the categories that are left out, and writes the locale all the same.
+    subprocess.run(
+        f"localedef -c -i {source} {hornbeam.folder}/comma", shell=True, capture_output=True
+    )
+    probe = subprocess.run(
+        ["locale", "decimal_point"], env=hornbeam.env | german, capture_output=True
+    )
+    if probe.stdout != b",\n":
+        pytest.skip("localedef cannot make a locale here")
+    return german

@@ -4,7 +4,6 @@ import html
 import json
 import math
 import re
-import subprocess
 
 import pytest
 
@@ -57,25 +56,12 @@ def test_prediction_explanation_and_rule_agree_at_the_threshold(hornbeam, pair):
         assert (why["prediction"], why["rule"]) == (label, f"x {operator} {text}")
 
 
-def test_decimal_comma_locale_changes_nothing(hornbeam):
-    numeric = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3;3\nEND LC_NUMERIC\n'
-    source = save(hornbeam, numeric, "comma.txt")
-    german = {"LOCPATH": str(hornbeam.folder), "LC_NUMERIC": "comma", "LC_ALL": ""}
-    # localedef fails over the categories that are left out, and writes the locale all the same.
-    subprocess.run(
-        f"localedef -c -i {source} {hornbeam.folder}/comma", shell=True, capture_output=True
-    )
-    probe = subprocess.run(
-        ["locale", "decimal_point"], env=hornbeam.env | german, capture_output=True
-    )
-    if probe.stdout != b",\n":
-        pytest.skip("localedef cannot make a locale here")
-
+def test_decimal_comma_locale_changes_nothing(hornbeam, comma_locale):
     data = save(hornbeam, {"x": [0.25, 1.5, 2000.75], "y": [0.5, 1234.5, 2.25]})
     grow(hornbeam, data)
     commands = [("predict", "model", data), ("evaluate", "model", data), ("show", "model")]
     plain = [hornbeam(*command).stdout for command in commands]
-    hornbeam.env |= german
+    hornbeam.env |= comma_locale
     assert [hornbeam(*command).stdout for command in commands] == plain
     assert "1234.5" in plain[0]
 

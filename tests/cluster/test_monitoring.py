@@ -78,3 +78,13 @@ def test_service_discovery_follows_the_workers(cluster):
     workers[0].kill()
     wait_for(lambda: targets() == addresses[1:], "the dead worker to be dropped")
     assert f"/{workers[1].pid} " in cluster.run("status").stdout
+
+
+def test_metrics_keep_their_decimal_point_in_any_locale(hornbeam, cluster, penguins, comma_locale):
+    hornbeam.env |= comma_locale
+    (worker,) = cluster.start(workers=1)
+    cluster.model_of(cluster.train(*penguins))
+    for process in (cluster.coordinator, worker):
+        lines = process.page("/metrics").splitlines()
+        values = [float(line.split()[-1]) for line in lines if not line.startswith("#")]
+        assert any(value % 1 for value in values)

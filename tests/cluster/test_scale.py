@@ -156,3 +156,18 @@ def test_ten_times_the_rows_take_about_ten_times_the_memory(cluster):
         growth.append(worker.peak_bytes() - idle)
         worker.kill()
     assert growth[0] < growth[1] < 11 * growth[0]
+
+
+def test_a_deep_trees_memory_follows_its_nodes(cluster):
+    (worker,) = cluster.start(workers=1)
+
+    def peak_after(rows):
+        cells = "".join(f"{x},{'ab'[x % 2]}\n" for x in range(1, rows + 1))
+        (cluster.folder / "chain.csv").write_text("x,y\n" + cells)
+        flags = ["--model", "tree", "--prune", "none", "--validation-fraction", 0, "-o", "m"]
+        assert cluster.json("train", "chain.csv", "--target", "y", *flags)["leaves"] == rows
+        return worker.peak_bytes() + cluster.coordinator.peak_bytes()
+
+    small = peak_after(100)
+    # Even one byte for each row at each depth would come to 5,000 a node.
+    assert peak_after(20_000) - small < 1000 * 40_000

@@ -178,7 +178,7 @@ class FileBatchReader final : public BatchReader {
     if (!convention.ok())
       return BadInput("can be read in two ways: ", convention.status().message());
     const auto& [point, comma] = survey.decimal_mark.proof;
-    if (has_point && !point && !comma && !header.decimal_hint && FitsAsThousands(input, cell)) {
+    if (has_point && !point && !comma && !header.decimal_hint && FitsAsThousands(input)) {
       return BadInput(
           "is far below the training data unless its point separates thousands; pass --decimal "
           "comma if it does, or --decimal point");
@@ -186,11 +186,12 @@ class FileBatchReader final : public BatchReader {
     return convention->value_or(0);
   }
 
-  // Whether the model's numbers are nearer in size to 1234 than to 1.234.
-  bool FitsAsThousands(size_t input, std::string_view cell) const {
+  // Whether the model's numbers are nearer in size to the column's with the points left out. One
+  // small cell among larger ones shows nothing.
+  bool FitsAsThousands(size_t input) const {
     const double typical =
         input < options_.typical_sizes.size() ? options_.typical_sizes[input] : 0;
-    return typical > std::sqrt(1000.0) * std::abs(ParseNumberText(cell).first().value);
+    return typical > std::sqrt(1000.0) * surveys_[input].SizeOfOpenPoints();
   }
 
   absl::Status SurveyFile() {

@@ -157,7 +157,10 @@ absl::StatusOr<std::unique_ptr<BlockSource>> BlockSource::Open(const DataSource&
   }
   opened->names_parts_ = opened->parts_[0].path != source.name;
   HB_ASSIGN_OR_RETURN(opened->first_pass_, opened->Start());
-  if (opened->header_.columns.empty()) return BadInput("the file is empty");
+  if (opened->header_.columns.empty()) {
+    return BadInput("the file is empty",
+                    opened->options_.read.skip_lines > 0 ? " after --skip-lines" : "");
+  }
   if (opened->names_parts_)
     absl::StrAppend(&opened->header_.format, ", ", Count(std::ssize(opened->parts_), "part"));
   return opened;

@@ -38,6 +38,8 @@ struct SourceHeader {
   std::string format;
   // The decimal mark that the first rows show, taken over all columns.
   std::optional<Convention> decimal_hint;
+  // Where commas mark decimals, they seldom separate cells.
+  bool comma_separated = false;
   // Whether the names came from a row of text, which might have been data.
   bool names_from_first_row = false;
 };

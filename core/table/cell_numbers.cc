@@ -202,10 +202,16 @@ std::string UnknownUnit(std::string_view text) {
   const size_t end = text.find_last_of("0123456789") + 1;
   const NumberText number = ParseNumberText(text.substr(begin, end - begin));
   const std::string_view before = text.substr(0, begin), after = text.substr(end);
+  // Only a currency comes before its number, and v1.2, iOS 17.1 and Python 3.9 are versions.
+  constexpr size_t kMaxCurrencyBytes = 5;
+  const std::string_view lead = Trim(before);
+  if (!lead.empty() &&
+      (absl::ascii_islower(lead[0]) || lead == "V" || lead.size() > kMaxCurrencyBytes))
+    return "";
   const bool quantity = number.any() && (text.substr(begin, end - begin).find_first_of(".,") !=
                                              std::string_view::npos ||
                                          (before.empty() && after.starts_with(' ')));
-  return quantity ? std::string(Trim(before)).append(Trim(after)) : "";
+  return quantity ? std::string(lead).append(Trim(after)) : "";
 }
 
 bool ChangesScale(std::string_view unit) {

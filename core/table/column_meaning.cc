@@ -107,7 +107,9 @@ absl::Status DescribeNumbers(const ColumnSurvey& survey, const ColumnQuestion& q
   }
   HB_ASSIGN_OR_RETURN(meaning.convention, survey.DecimalMark(question.options, question.header));
   const ConventionEvidence& marks = survey.decimal_mark;
-  if (marks.ambiguous && !marks.proof[0] && !marks.proof[1] &&
+  const bool is_usual = question.header.comma_separated && survey.HasFixedDecimals() &&
+                        meaning.convention == kDecimalPoint;
+  if (marks.ambiguous && !marks.proof[0] && !marks.proof[1] && !is_usual &&
       question.options.decimal_mark == '\0') {
     const NumberText number = ParseNumberText(marks.ambiguous->text);
     if (number.under[*meaning.convention]->whole) {

@@ -130,6 +130,7 @@ void ColumnSurvey::AddNumberText(std::string_view text, const NumberText& number
     largest_unmarked_ = std::max(largest_unmarked_, std::abs(value.value));
   } else if (number.ambiguous() && text[mark] == '.') {
     open_points_ += cells;
+    open_point_logs_ += static_cast<double>(cells) * std::log(std::abs(value.value));
     has_padded_open_point_ |= text[text.find_last_of("0123456789")] == '0';
   }
   has_bare_number |= number.unit.empty() && value.value != 0;
@@ -142,6 +143,12 @@ void ColumnSurvey::AddNumberText(std::string_view text, const NumberText& number
   unit->second.cells += cells;
   unit->second.touches &= number.unit_touches;
 }
+
+double ColumnSurvey::SizeOfOpenPoints() const {
+  return std::exp(open_point_logs_ / static_cast<double>(open_points_));
+}
+
+bool ColumnSurvey::HasFixedDecimals() const { return open_points_ == numbers && units.empty(); }
 
 bool ColumnSurvey::PointsLookLikeGroups() const {
   constexpr int64_t kManyCells = 10;

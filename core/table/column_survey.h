@@ -98,6 +98,11 @@ class ColumnSurvey {
   // Such as 2012-13, which shows that 2011-12 is a season or a code and not a month.
   bool has_word_like_month = false;
 
+  // The geometric mean of the cells such as 1.234, read as decimals. Requires one.
+  double SizeOfOpenPoints() const;
+  // As a program writes them with three decimals: no unit, and no cell such as 950.
+  bool HasFixedDecimals() const;
+
  private:
   using Example = absl::FunctionRef<CellExample()>;
 
@@ -114,6 +119,7 @@ class ColumnSurvey {
   // Of the cells read as text: the largest with no mark, and those such as 1.234 and 1.200.
   double largest_unmarked_ = 0;
   int64_t open_points_ = 0;
+  double open_point_logs_ = 0;
   bool has_padded_open_point_ = false;
 };
 

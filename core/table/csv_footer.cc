@@ -97,6 +97,12 @@ struct Figure {
   bool Exceeds(double times) const { return largest > 0 && std::abs(value) > times * largest; }
   // The cells of a sheet are rounded as they are shown, and its sums are not.
   bool IsSum() const { return std::abs(sum - value) <= (rounded ? 1e-3 : 1e-9) * sum_of_sizes; }
+  // Where signs cancel, as in a centered column, that allowance is wider than any one cell.
+  bool IsClearlySum() const { return std::abs(sum - value) < 2e-3 * std::abs(value); }
+  // A part of a column that has one sign cannot add up to more than the whole.
+  bool MayBeSumOfMore() const {
+    return std::abs(sum) < sum_of_sizes || std::abs(value) > 0.99 * sum_of_sizes;
+  }
   bool IsMean() const { return count > 0 && std::abs(sum / count - value) <= last_digit * 0.51; }
 
   double value = 0;
@@ -152,6 +158,17 @@ size_t CountLarge(const LastRow& last, double times, const CsvLayout& layout) {
   return 2 * large >= figures.size() ? large : 0;
 }
 
+// Whether the last row leaves a cell blank in a column that every row above fills.
+bool HasNewBlank(const LastRow& last, const CsvLayout& layout) {
+  const std::vector<CsvRow> rows = SplitCsvRows(last.before, layout.delimiter, last.before.size());
+  for (size_t column = 0; column < last.row.cells.size(); ++column) {
+    const auto is_blank = [&](const CsvRow& row) { return row.cell(column).empty(); };
+    const auto has_gap = [&](const CsvRow& row) { return row.filled() > 0 && is_blank(row); };
+    if (is_blank(last.row) && std::ranges::none_of(rows, has_gap)) return true;
+  }
+  return false;
+}
+
 // Each number is the sum of those above it, in too many rows for that to be chance.
 bool SumsRowsAbove(const LastRow& last, const CsvLayout& layout) {
   const auto is_known = [&](const std::string& cell) {
@@ -160,13 +177,21 @@ bool SumsRowsAbove(const LastRow& last, const CsvLayout& layout) {
   if (CountLarge(last, 2, layout) == 0 || std::ranges::any_of(last.row.cells, is_known))
     return false;
   const std::vector<Figure> figures = Compare(last, last.before, layout);
+  if (!std::ranges::all_of(figures, &Figure::IsSum) ||
+      std::ranges::none_of(figures, &Figure::IsClearlySum))
+    return false;
   size_t terms = 0;
   for (const Figure& figure : figures) terms += figure.not_zero > 1 ? figure.not_zero : 0;
-  // Small whole numbers often add up, so a short table also needs a blank cell to show for it.
-  const bool enough = figures[0].count >= kFewestRowsSummed
-                          ? terms >= kFewestRowsSummed
-                          : terms >= 3 && last.row.filled() < last.row.cells.size();
-  return enough && std::ranges::all_of(figures, &Figure::IsSum);
+  // Small whole numbers often add up, so the row must also stand out from the others.
+  if (figures[0].count < kFewestRowsSummed) return terms >= 3 && HasNewBlank(last, layout);
+  const auto is_new_word = [&](const std::string& cell) {
+    return !IsMissingText(cell) && !ParseNumberText(cell).any() &&
+           !HasCell(last.before, cell, layout.delimiter);
+  };
+  const auto towers = [](const Figure& figure) { return figure.Exceeds(2); };
+  return terms >= kFewestRowsSummed &&
+         (HasNewBlank(last, layout) || std::ranges::any_of(last.row.cells, is_new_word) ||
+          (figures.size() == last.row.filled() && std::ranges::any_of(figures, towers)));
 }
 
 // For a file whose rows are not all at hand: huge numbers, with at most a new word beside them.
@@ -174,7 +199,12 @@ bool MaySumRowsAbove(const LastRow& last, const CsvLayout& layout) {
   const auto is_word = [](std::string_view cell) { return !ParseDateText(cell).any(); };
   if (!HasLabels(last, layout, 0, is_word) && !HasLabels(last, layout, 1, is_word)) return false;
   const bool alone = last.row.filled() == 1 && last.row.cells.size() > 1;
-  return CountLarge(last, kDwarfs, layout) >= (alone ? 1 : 2);
+  const int needed = alone ? 1 : 2;
+  const auto may_be_sum = [](const Figure& figure) {
+    return figure.Exceeds(1) && figure.MayBeSumOfMore();
+  };
+  return CountLarge(last, kDwarfs, layout) >= needed &&
+         std::ranges::count_if(Compare(last, last.before, layout), may_be_sum) >= needed;
 }
 
 // Average is a category too, so its figures are checked where the rows are few.

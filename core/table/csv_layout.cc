@@ -88,8 +88,9 @@ char TakeSepLine(std::string_view& text) {
   return line[4];
 }
 
-// Sets the header's hint from the columns that hold only numbers.
+// Sets the header's hints from the separator and the columns that hold only numbers.
 void FindDecimalMark(CsvRows data, CsvLayout& layout) {
+  layout.header.comma_separated = layout.delimiter == ',';
   std::array<bool, 2> proven = {};
   for (size_t column = 0; column < layout.header.columns.size(); ++column) {
     if (!HoldsValues(data, column)) continue;

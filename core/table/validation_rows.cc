@@ -7,6 +7,7 @@
 #include "core/table/block_source.h"
 #include "core/table/column_storage.h"
 #include "core/table/settled_column.h"
+#include "core/table/typical_size.h"
 #include "core/table/value_format.h"
 #include "core/util/status.h"
 
@@ -20,6 +21,23 @@ Column WithOneUnseenCode(const Column& codes, int levels) {
                        : builder.Add(Number::Whole(std::min<int64_t>(codes.integer(row), levels)));
   }
   return std::move(builder).Finish();
+}
+
+// What a model's thresholds tell `predict`, from rows that are spread over the training table.
+absl::StatusOr<std::vector<double>> TypicalSizes(const TableParts& table) {
+  constexpr int64_t kRowsSampled = 1024;
+  const size_t step = table.info.rows() / kRowsSampled + 1;
+  std::vector<double> sizes(table.info.schema().features_size());
+  for (int f = 0; f < std::ssize(sizes); ++f) {
+    if (table.info.schema().features(f).type() != v1::COLUMN_TYPE_NUMBER) continue;
+    std::vector<double> sample;
+    for (const StoredColumn& part : table.columns[f]) {
+      HB_ASSIGN_OR_RETURN(const Column values, part.ReadAll());
+      for (size_t row = 0; row < values.size(); row += step) sample.push_back(values.number(row));
+    }
+    sizes[f] = TypicalSize(std::move(sample));
+  }
+  return sizes;
 }
 
 // Returns how many rows it dropped.
@@ -67,10 +85,10 @@ absl::StatusOr<int64_t> AddBatch(Batch batch, ColumnStore& store, TableParts& ta
 absl::Status AddValidationRows(const DataSource& source, const ReadOptions& options,
                                ColumnStore& store, TableParts& table) {
   const std::string name = SourceName(source);
-  HB_ASSIGN_OR_RETURN(
-      const std::unique_ptr<BatchReader> reader,
-      BatchReader::Open(source, table.info.schema(),
-                        {.read = options, .with_target = true, .optional_feature = table.weight}));
+  BatchOptions reading = {.read = options, .with_target = true, .optional_feature = table.weight};
+  HB_ASSIGN_OR_RETURN(reading.typical_sizes, TypicalSizes(table));
+  HB_ASSIGN_OR_RETURN(const std::unique_ptr<BatchReader> reader,
+                      BatchReader::Open(source, table.info.schema(), reading));
   int64_t dropped = 0;
   while (true) {
     HB_ASSIGN_OR_RETURN(std::optional<Batch> batch, reader->Next());

@@ -56,6 +56,10 @@ LOOK_ALIKES = {
     "a new first category": "g,h\nrare,v\n" + "p,u\nq,v\n" * 30,
     "names and places": "who,where\n" + "".join(f"w{c},p{c}\n" for c in "abcdefghijklmnopqrst"),
     "few counts that add up": "n\n" + "0\n" * 20 + "1\n1\n1\n3\n",
+    "signed numbers that add up": "n\n" + "2\n-2\n" * 5 + "1\n2\n3\n",
+    "a sum with a usual label": "n,y\n" + "1,a\n1,b\n" * 5 + "10,a\n",
+    "a sum beside an empty column": "n,y\n1,\n1,\n1,\n3,\n",
+    "a centered column": "z\n" + "0.75\n-0.75\n" * 5000 + "-0.5\n" * 4 + "2.0\n",
     "years as names": "place,2021,2022,2023\np,1,2,3\nq,4,5,6\n",
     "months as names": "place,2024-01,2024-02\np,1,2\nq,4,5\n",
     "one column of names": "who\nDoe, Jane\nRoe, Rick\nPoe, Ed\n",
@@ -90,6 +94,12 @@ def test_totals_that_cannot_be_checked_are_refused(hornbeam):
     data = save(hornbeam, "g,n,x\n" + BODY * 3000 + f",{N * 3000},{X * 3000}\n")
     assert "looks like totals" in refusal(hornbeam, "inspect", data)
     assert inspect(hornbeam, data, "--header")["rows"] == 180_001
+
+
+def test_large_last_row_that_is_less_than_the_sums_is_data(hornbeam):
+    data = save(hornbeam, "g,n,x\n" + BODY * 3000 + "s,50000,9000\n")
+    report = inspect(hornbeam, data)
+    assert (report["rows"], report["notices"]) == (180_001, "")
 
 
 def test_second_header_above_text_is_refused(hornbeam, examples):
@@ -147,6 +157,33 @@ def test_three_decimals_of_a_usual_size_need_no_flag(hornbeam):
     assert (done.stdout.split(), done.stderr) == (["prediction", "a", "b"], "")
 
 
+@pytest.mark.parametrize("model", ["tree", "forest", "mlp"])
+def test_fixed_decimals_need_no_flag_and_get_no_notice(hornbeam, model):
+    prices = [f"{price:.3f}" for price in (1, 1.2, *range(100, 1000, 50))]
+    data = save(hornbeam, {"x": prices, "y": "a" * 10 + "b" * 10})
+    assert not inspect(hornbeam, data)["notices"]
+    hornbeam("train", data, "--target", "y", "--model", model, "--validation", data, "-o", "model")
+    assert predict(hornbeam, data) == predict(hornbeam, data, "--decimal", "point")
+
+
+def test_small_number_among_fractions_needs_no_flag(hornbeam):
+    grow(hornbeam, save(hornbeam, {"x": [0.21, 0.37, 500.25, 700.5, 900.75], "y": "abcde"}))
+    assert predict(hornbeam, save(hornbeam, "x\n3.125\n")) == ["b"]
+
+
+def test_validation_file_is_checked_for_thousands_points(hornbeam):
+    data = save(hornbeam, {"x": range(3000, 6000, 100), "y": "a" * 15 + "b" * 15})
+    held = save(hornbeam, "x,y\n3.750,a\n5.750,b\n", "held.csv")
+    train = ["train", data, "--target", "y", "--model", "tree", "--validation", held]
+    line = refusal(hornbeam, *train)
+    assert "held.csv" in line and "--decimal comma" in line
+    assert hornbeam.json(*train, "--decimal", "comma")["scores"]["accuracy"] == 1
+
+
+def test_skipping_every_line_names_the_flag(hornbeam):
+    assert "--skip-lines" in refusal(hornbeam, "inspect", save(hornbeam, TABLE), "--skip-lines", 99)
+
+
 @pytest.mark.parametrize("small", [1, 500])
 def test_hundreds_beside_points_ask_for_the_decimal_mark(hornbeam, small):
     data = save(hornbeam, "x,y\n" + "950,lo\n" * small + "1.200,hi\n2.500,hi\n")
@@ -194,7 +231,13 @@ def test_months_with_points_are_not_decimals(hornbeam):
 
 @pytest.mark.parametrize(
     ("pattern", "unit"),
-    [("RM {}.50", "RM"), ("{} miles per hour", "miles per hour"), ("Room {}", "")],
+    [
+        ("RM {}.50", "RM"),
+        ("{} miles per hour", "miles per hour"),
+        ("Room {}", ""),
+        ("v{}.1", ""),
+        ("Python 3.{}", ""),
+    ],
 )
 def test_unknown_unit_is_named(hornbeam, pattern, unit):
     notices = inspect(hornbeam, save(hornbeam, {"x": map(pattern.format, range(30))}))["notices"]

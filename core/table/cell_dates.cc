@@ -291,6 +291,10 @@ bool LooksLikeDate(std::string_view text) {
       scanner.Take(rest.substr(0, std::max<size_t>(letters, 1)));
     }
   }
+  // An unknown month follows its day, so 2010 Mazda 3 is a product.
+  if (months == 0 && other_words > 0 && short_numbers == 1 &&
+      Scanner(text).TakeField(4).digits == 4)
+    return false;
   const bool leads = absl::ascii_isdigit(text[0]) || months > 0;
   return leads && years + months > 0 && short_numbers > 0 && other_words <= 1;
 }

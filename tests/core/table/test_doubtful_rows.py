@@ -19,6 +19,11 @@ def test_a_total_goes_with_what_follows_it(hornbeam, text):
     assert inspect(hornbeam, save(hornbeam, text))["rows"] == 3
 
 
+def test_products_named_after_a_year_are_not_dates(hornbeam):
+    data = save(hornbeam, "car\n2009 Audi A4\n2005 Mazda 3\n2010 Mazda 6\n")
+    assert not inspect(hornbeam, data)["notices"]
+
+
 def test_a_last_row_that_is_only_called_average_is_data(hornbeam):
     assert inspect(hornbeam, save(hornbeam, ROWS + "Average,7,1.5\n"))["rows"] == 4
 

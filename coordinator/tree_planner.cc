@@ -53,7 +53,7 @@ absl::StatusOr<TreePlan> PlanTrees(const v1::TableInfo& table, int trees, v1::Pl
   const int64_t workspace = largest.threads * WorkspaceBytes(rows);
   const int64_t base = TargetBytes(rows) + GrowingTreeBytes(rows) + workspace;
   const int64_t share = all_columns / std::ssize(workers);
-  const int64_t for_whole = base + all_columns;
+  const int64_t for_whole = base + all_columns + largest.threads * WholeTreeExtraBytes(rows);
   // Columns that do not all fit take turns in the cache, which leaves tasks a quarter of the
   // memory.
   const int64_t for_spread =
@@ -69,8 +69,9 @@ absl::StatusOr<TreePlan> PlanTrees(const v1::TableInfo& table, int trees, v1::Pl
     return TreePlan{.placement = {.memory_bytes = tight ? for_whole : for_all_threads,
                                   .whole_worker = tight,
                                   .threads = largest.threads,
-                                  .further_thread_bytes =
-                                      WorkspaceBytes(rows) + (tight ? 0 : GrowingTreeBytes(rows))}};
+                                  .further_thread_bytes = WorkspaceBytes(rows) +
+                                                          WholeTreeExtraBytes(rows) +
+                                                          (tight ? 0 : GrowingTreeBytes(rows))}};
   }
   if (for_spread > largest.memory_bytes) return TooSmall("", for_spread, largest.memory_bytes);
   // Further trees get only the room that the columns leave.

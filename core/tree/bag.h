@@ -4,8 +4,10 @@
 // so every kernel, thread count and plan sees the same totals.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
@@ -43,6 +45,14 @@ struct Sample {
   // The class, or for regression weight * (target - a centre) in its node's target units.
   int64_t target;
 };
+
+inline constexpr int64_t kMaxSampleWeight = std::numeric_limits<uint32_t>::max();
+
+// Cuts a total into weights that samples can have, and calls `use` with each.
+template <typename Use>
+void ForEachSampleWeight(int64_t total, Use use) {
+  for (; total > 0; total -= kMaxSampleWeight) use(std::min(total, kMaxSampleWeight));
+}
 
 // Weights total under 2^45 and targets under 2^51 in magnitude, so a double holds any sum exactly.
 struct Bag {

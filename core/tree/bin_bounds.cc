@@ -15,7 +15,7 @@ constexpr double kMargin = 1e-9;
 }  // namespace
 
 Binning Binning::For(size_t samples, uint32_t least, uint32_t most, int most_bits) {
-  // About twice the square root of the samples balances the work on bins against what they save.
+  // A few times the square root of the samples balances the work on bins against what they save.
   const int bits = std::min(static_cast<int>(std::bit_width(samples)) / 2 + 2, most_bits);
   const int shift = std::max(0, static_cast<int>(std::bit_width(most - least)) - bits);
   return {least, shift, ((most - least) >> shift) + size_t{1}};
@@ -26,8 +26,7 @@ void BinBounds::Start(const NodeStats& stats, Binning binning) {
   binning_ = binning;
   width_ = stats.classes.empty() ? 4 : stats.classes.size();
   cells_.assign(binning.bins * width_, 0);
-  index_of_label_.resize(stats.classes.empty() ? 0 : stats.classes.back().label + 1);
-  for (size_t i = 0; i < stats.classes.size(); ++i) index_of_label_[stats.classes[i].label] = i;
+  IndexLabels(stats.classes, index_of_label_);
 }
 
 // A threshold gains W (sum of d^2) / (WL WR), where d is how far the left side's total of the

@@ -69,7 +69,7 @@ void BinBounds::Add(std::span<const Sample> samples, BinOf bin_of) {
       cell[0] += sample.weight;
       cell[1] += sample.target;
     });
-  } else if (index_of_label_.size() == 2) {
+  } else if (stats.classes.back().label == 1) {
     tally([=](Sample sample, size_t bin) { cells[2 * bin + sample.target] += sample.weight; });
   } else {
     tally([=, width = width_, index_of = index_of_label_.data()](Sample sample, size_t bin) {

@@ -3,7 +3,6 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
-
 #include <bit>
 #include <functional>
 #include <limits>
@@ -68,7 +67,7 @@ RightRange Brancher::RouteByThreshold(const Node& node, const Cut& cut, const Ra
   uint32_t first = after + survey.nearest;
   for (const uint32_t key : std::span(values_.data() + node.samples.size(),
                                       survey.nearest == 0 ? 0 : node.left_out.size())) {
-    if (key - after < first - after && threshold.IsBelow(key)) first = key;
+    if (key - after < first - after && threshold.SendsRight(key)) first = key;
   }
   return {first, missing - first + MissingBranch(test)};
 }

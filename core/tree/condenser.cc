@@ -2,19 +2,15 @@
 
 #include <algorithm>
 
-#include <limits>
-
 namespace hornbeam {
 namespace {
 
-constexpr int64_t kMaxSampleWeight = std::numeric_limits<uint32_t>::max();
 constexpr int kMostFineBits = 12;
 
 }  // namespace
 
 Condenser::Condenser(const Bag& bag, int64_t min_leaf)
     : regression_(bag.targets->classes == 0),
-
       min_leaf_(min_leaf),
       summarizer_(bag) {}
 
@@ -32,11 +28,11 @@ void Condenser::List::Take(std::span<const Sample> from, size_t count, size_t st
 
 // A weight too large for one sample is shared between several.
 void Condenser::List::AddStandIn(uint32_t key, int64_t weight, int64_t target, bool regression) {
-  for (; weight > 0; weight -= kMaxSampleWeight, ++size) {
-    samples.data()[size] = {0, static_cast<uint32_t>(std::min(weight, kMaxSampleWeight)), target};
-    keys.data()[size] = key;
+  ForEachSampleWeight(weight, [&](uint32_t part) {
+    samples.data()[size] = {0, part, target};
+    keys.data()[size++] = key;
     if (regression) target = 0;
-  }
+  });
 }
 
 size_t Condenser::MostStandIns(size_t groups) const {

@@ -33,8 +33,8 @@ struct CoarseColumn {
   BinBounds bounds;
 };
 
-// Stand-ins have no row, so the caller must not need to count draws. A result is valid until the
-// next call, and through one of DropHopeless.
+// Stand-ins have no row, so the caller must not need to count draws. The result of MergeKey or
+// DropCoarsely lasts until either is next called, and so can be passed to DropHopeless.
 class Condenser {
  public:
   Condenser(const Bag& bag, int64_t min_leaf);

@@ -13,9 +13,7 @@ namespace hornbeam {
 void SplitSearch::TryLevels(const Slots& slots, Cut& best) {
   if (options_.multiway()) return TryBranchPerLevel(slots, best);
   if (stats_->classes.size() > 2) return TryManyClasses(slots, best);
-  TryLevelOrder(slots, slots,
-                scan_.TallyTwo(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label),
-                best);
+  TryLevelOrder(slots, slots, scan_.TallyTwo(slots, stats_->second_label()), best);
 }
 
 void SplitSearch::TryManyClasses(const Slots& slots, Cut& best) {
@@ -69,8 +67,8 @@ void SplitSearch::OfferLevels(const Slots& slots, std::span<const uint32_t> orde
   best.left_keys = candidate.slot + 1;
 }
 
-// The occupied slots by their LevelPlace. Slots rise with keys and are no larger, so they can stand
-// for them.
+// The occupied slots by their LevelPlace. Slots rise with keys and fit the same mask, so they can
+// stand for them.
 std::span<const uint32_t> SplitSearch::OrderLevels(const Planes& planes) {
   const bool regression = stats_->classes.empty();
   const double centre = LevelCentre(*stats_);

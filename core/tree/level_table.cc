@@ -1,8 +1,6 @@
 #include "core/tree/level_table.h"
 
 #include <algorithm>
-
-#include <limits>
 #include <utility>
 
 namespace hornbeam {
@@ -21,8 +19,7 @@ void LevelTable::StartNode(const NodeStats& stats) {
                       [](const ClassWeight& c) { return std::pair(-c.weight, c.label); });
   }
   width_ = (classes_.size() + 7) / 8 * 8;
-  index_of_label_.resize(std::max<size_t>(index_of_label_.size(), stats.classes.back().label + 1));
-  for (size_t i = 0; i < classes_.size(); ++i) index_of_label_[classes_[i].label] = i;
+  IndexLabels(classes_, index_of_label_);
 }
 
 // Unlike the number of slots, nothing here depends on the CPU.
@@ -75,17 +72,15 @@ SlotScore LevelTable::ScanOrders(uint32_t level_mask, int64_t min_leaf, uint32_t
 }
 
 Slots LevelTable::StandIns(const Slots& slots) {
-  constexpr double kHeaviest = std::numeric_limits<uint32_t>::max();
   stand_ins_.clear();
   stand_in_slots_.clear();
   for (size_t level = 0; level < levels_; ++level) {
     for (size_t i = 0; i < classes_.size(); ++i) {
-      for (auto left = static_cast<int64_t>(weights_.data()[level * width_ + i]); left > 0;) {
-        const auto weight = static_cast<uint32_t>(std::min<double>(left, kHeaviest));
-        stand_ins_.push_back({0, weight, classes_[i].label});
-        stand_in_slots_.push_back(slots_.data()[level]);
-        left -= weight;
-      }
+      ForEachSampleWeight(static_cast<int64_t>(weights_.data()[level * width_ + i]),
+                          [&](uint32_t weight) {
+                            stand_ins_.push_back({0, weight, classes_[i].label});
+                            stand_in_slots_.push_back(slots_.data()[level]);
+                          });
     }
   }
   return {stand_ins_, slots.count, slots.key_span, stand_in_slots_.data()};

@@ -16,7 +16,18 @@ struct ClassWeight {
   int64_t weight;
 };
 
+// Sets index_of[label] to each class's position.
+inline void IndexLabels(std::span<const ClassWeight> classes, std::vector<uint32_t>& index_of) {
+  for (size_t i = 0; i < classes.size(); ++i) {
+    if (classes[i].label >= index_of.size()) index_of.resize(classes[i].label + 1);
+    index_of[classes[i].label] = i;
+  }
+}
+
 struct NodeStats {
+  // The class whose weight stands for the sum, where there are no more than two.
+  uint32_t second_label() const { return classes.empty() ? 0 : classes[1].label; }
+
   int64_t draws = 0;
   int64_t weight = 0;
   // Regression: the sum of the samples' targets.

@@ -22,7 +22,6 @@ constexpr size_t kRowsWithoutRepeat = 255;
 constexpr double kCommonShare = 0.75;
 // A column with many values is slow to search, and twice so with missing ones, so fewer pay to
 // merge.
-
 constexpr double kCommonMissingShare = 0.25;
 
 template <typename T>

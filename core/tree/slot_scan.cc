@@ -97,7 +97,7 @@ bool SlotScan::PlanesPay(size_t samples, size_t key_span) const {
 
 Planes SlotScan::Tally(const Slots& slots) {
   if (!two_planes_) return TallyClasses(slots);
-  return TallyTwo(slots, stats_->classes.empty() ? 0 : stats_->classes[1].label);
+  return TallyTwo(slots, stats_->second_label());
 }
 
 SlotScore SlotScan::ScanPlanes(const Planes& planes) {

@@ -222,7 +222,7 @@ SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries)
   return leader.Best();
 }
 
-void PlaceLevels(const LevelOrders& orders) {
+void PlaceInEachOrder(const LevelOrders& orders) {
   for (size_t level = 0; level < orders.slots.size(); ++level) {
     const double* const weights = orders.weights + level * orders.width;
     Reals total = hn::Zero(kReals);
@@ -265,7 +265,7 @@ HWY_INLINE GiniSides SidesUpTo(const LevelOrders& orders, const int64_t* places,
 }
 
 OrderScore ScanOrders(const LevelOrders& orders) {
-  PlaceLevels(orders);
+  PlaceInEachOrder(orders);
   const Reals weight = hn::Set(kReals, orders.node_weight),
               fewest = hn::Set(kReals, orders.min_leaf);
   const size_t count = std::min(orders.classes.size(), kMaxLevelOrders);

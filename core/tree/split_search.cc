@@ -17,6 +17,9 @@ constexpr size_t kLeastSpanToBound = RankedColumn::kManyKeys;
 // Planes that are tallied together should stay in a core's nearest cache.
 constexpr size_t kMaxJointCells = 6144;
 
+// Beyond this many slots, tallying again for missing values is worth the memory of a copy.
+constexpr size_t kMostSlotsToCopy = 1 << 15;
+
 std::optional<uint32_t> OwnMissingSlot(const RankedColumn& column) {
   return column.has_missing() ? std::optional(column.missing_key()) : std::nullopt;
 }
@@ -86,7 +89,8 @@ bool SplitSearch::MergesCommonKey(const RankedColumn& column) const {
 bool SplitSearch::UsesKeysAsSlots(const RankedColumn& column) const {
   const size_t keys = column.key_count(), count = samples_.size();
   return keys <= count && !MergesCommonKey(column) &&
-         (column.is_category() || (!IsWorthBounding(count, keys) && scan_.PlanesPay(count, keys)));
+         (column.is_category() || (!IsWorthBounding(count, keys) && scan_.PlanesPay(count, keys) &&
+                                   (!column.has_missing() || keys <= kMostSlotsToCopy)));
 }
 
 Slots SplitSearch::StartColumn(const NodeColumn& column) {
@@ -174,7 +178,8 @@ bool SplitSearch::IsWorthBounding(size_t samples, size_t key_span) const {
 void SplitSearch::TryThresholds(Condensed keyed, KeyRange range, Cut& best) {
   const size_t count = keyed.samples.size(), span = range.most - range.least + 1;
   const bool bounded = IsWorthBounding(count, span), missing = range.most == ranked_->missing_key();
-  if (!bounded && scan_.PlanesPay(count, span)) {
+  if (!bounded && scan_.PlanesPay(count, span) &&
+      (!missing || std::min(count, span) <= kMostSlotsToCopy)) {
     const Slots slots = mapper_.Map(keyed.samples, keyed.keys, range);
     std::optional<uint32_t> missing_slot;
     if (missing)

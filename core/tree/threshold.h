@@ -34,7 +34,7 @@ class Threshold {
   }
 
   // For a key between the two, which only a row outside the bag can have.
-  bool IsBelow(uint32_t key) const {
+  bool SendsRight(uint32_t key) const {
     return is_number() ? number_ < column_->number(key) : integer_ < column_->integer(key);
   }
 

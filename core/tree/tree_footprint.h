@@ -26,6 +26,9 @@ inline constexpr int64_t kFinishedLeafBytes = 80;
 // What one thread needs to rank a column, to search a node or to split it.
 inline int64_t WorkspaceBytes(int64_t rows) { return 48 * rows; }
 
+// What a thread that grows whole trees needs besides: it searches several columns at once.
+inline int64_t WholeTreeExtraBytes(int64_t rows) { return 12 * rows; }
+
 // A column's keys, in `copies`, and its distinct values. Only a category's are
 // known in advance.
 inline int64_t RankedColumnBytes(const v1::ColumnSpec& spec, int64_t rows, int copies) {

@@ -213,7 +213,7 @@ uint64_t TwigGrower::PlaceThreshold(const TwigTrial& trial, const TwigParting& p
   for (const Threshold threshold(column, gap.left_key, gap.right_key); between != 0;
        between &= between - 1) {
     const int i = std::countr_zero(between);
-    right |= static_cast<uint64_t>(threshold.IsBelow(keys[i])) << i;
+    right |= static_cast<uint64_t>(threshold.SendsRight(keys[i])) << i;
   }
   return right;
 }

@@ -6,6 +6,7 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 #include <vector>
@@ -69,14 +70,15 @@ void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
   char start = 0, finish = 0;
   const auto ordered_body = [&](size_t i) {
     Acquire(&start);
-    body(i);
+    // A thread that helps another's SharedOnce may be inside one of its own.
+    RunAt(std::min(place, Place::kPool), [&] { body(i); });
     Release(&finish);
   };
   Release(&start);
   const auto loop = [&] { tbb::parallel_for(size_t{0}, count, ordered_body); };
   if (place == Place::kOnceInPool) {
     // The threads that wait for it take only work that is isolated with it, as this already is.
-    RunAt(Place::kPool, loop);
+    loop();
   } else {
     Arena().execute([&] { tbb::this_task_arena::isolate(loop); });
   }

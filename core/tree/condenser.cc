@@ -10,9 +10,7 @@ constexpr int kMostFineBits = 12;
 }  // namespace
 
 Condenser::Condenser(const Bag& bag, int64_t min_leaf)
-    : regression_(bag.targets->classes == 0),
-      min_leaf_(min_leaf),
-      summarizer_(bag) {}
+    : regression_(bag.targets->classes == 0), min_leaf_(min_leaf), summarizer_(bag) {}
 
 uint32_t* Condenser::List::Start(size_t candidates, size_t stand_ins) {
   return keys.Reserve(candidates + stand_ins);

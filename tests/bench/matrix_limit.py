@@ -56,4 +56,4 @@ def product_seconds(table: Table, work: Work) -> float:
         step += _sgemm_seconds(library, b"TN", inputs, outputs, rows)
         if layer > 0:
             step += _sgemm_seconds(library, b"NT", rows, inputs, outputs)
-    return step * work.epochs * data.num_rows / work.batch
+    return step * work.epochs * int(data.num_rows) / work.batch

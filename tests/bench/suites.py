@@ -86,7 +86,7 @@ class Suites:
             yield race
             limit = product_seconds(table, NETWORKS[table.name])
             share = limit / race.seconds("hornbeam")
-            yield f"  its matrix products take {limit:.3f} s in dnnl_sgemm: {share:.0%} of that rate"
+            yield f"  dnnl_sgemm needs {limit:.3f} s for its products: {share:.0%} of that rate"
 
     def ddp(self) -> Iterator[object]:
         """MLPs on two one-thread workers beside PyTorch DDP."""

@@ -53,6 +53,8 @@ class EntropyTerms {
     for (const ClassWeight& entry : node.classes) before_ -= Term(entry.weight);
   }
   Sum Term(int64_t weight) const { return static_cast<Sum>(Information(weight) * scale_); }
+  // That of a split with pure sides.
+  double perfect_score() const { return before_ / scale_; }
   // The fall in entropy, in bits, times the node's weight.
   double Score(Sum left_sum, int64_t left, Sum right_sum, int64_t right) const {
     return std::max<Sum>(0, before_ + left_sum - Term(left) + right_sum - Term(right)) / scale_;

@@ -71,7 +71,9 @@ void SlotScan::StartNode(const NodeStats& stats) {
   stats_ = &stats;
   two_planes_ = !entropy_ && stats.classes.size() <= 2;
   perfect_gain_ = std::numeric_limits<double>::infinity();
-  if (!two_planes_) {
+  if (entropy_) {
+    if (stats.classes.size() == 2) perfect_gain_ = EntropyTerms(stats).perfect_score();
+  } else if (!two_planes_) {
     gain_offset_ = SumOfSquares(stats) / stats.weight;
   } else if (stats.classes.empty()) {
     gain_factor_ = 1.0 / stats.weight;
@@ -100,9 +102,9 @@ Planes SlotScan::Tally(const Slots& slots) {
   return TallyTwo(slots, stats_->second_label());
 }
 
-SlotScore SlotScan::ScanPlanes(const Planes& planes) {
+SlotScore SlotScan::ScanPlanes(const Planes& planes, double gain_to_beat) {
   if (two_planes_) return ScanTwo(planes);
-  if (entropy_) return ScanEntropy(planes);
+  if (entropy_) return ScanEntropy(planes, gain_to_beat);
   double* const carries = carries_.Reserve(stats_->classes.size() * kKernelPadding);
   return GiniGain(kernels_.scan_gini(planes, *stats_, carries));
 }
@@ -218,7 +220,14 @@ SlotScore SlotScan::ScanReordered(const Planes& planes, std::span<const uint32_t
   return ScanTwo(reordered);
 }
 
-SlotScore SlotScan::ScanEntropy(const Planes& planes) {
+SlotScore SlotScan::ScanEntropy(const Planes& planes, double gain_to_beat) {
+  double* const carries = carries_.Reserve(stats_->classes.size() * kKernelPadding);
+  if (gain_to_beat > 0 && kernels_.bound_entropy(planes, *stats_, carries) < gain_to_beat) {
+    for (const ClassWeight& entry : stats_->classes)
+      std::fill_n(planes.plane(entry.label), planes.slots, 0);
+    if (count_draws_) std::fill_n(planes.draws, planes.slots, 0);
+    return {};
+  }
   ClassSweep<EntropyTerms> sweep(*stats_, sides_.Reserve(2 * labels_));
   const int64_t most = (count_draws_ ? stats_->draws : stats_->weight) - min_leaf_;
   SlotScore best;

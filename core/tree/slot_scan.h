@@ -30,7 +30,8 @@ class SlotScan {
   bool PlanesPay(size_t samples, size_t key_span) const;
   // Two planes, or one for each label.
   Planes Tally(const Slots& slots);
-  SlotScore ScanPlanes(const Planes& planes);
+  // May find nothing if no gain is above `gain_to_beat`.
+  SlotScore ScanPlanes(const Planes& planes, double gain_to_beat = 0);
   // A copy with `slot` moved to the front, and none after it.
   Planes CopyWithFirst(const Planes& planes, size_t slot);
 
@@ -68,7 +69,7 @@ class SlotScan {
   void TallyDraws(const Slots& slots, const Planes& planes);
   Planes TallyClasses(const Slots& slots);
   SlotScore ScanTwo(const Planes& planes) const;
-  SlotScore ScanEntropy(const Planes& planes);
+  SlotScore ScanEntropy(const Planes& planes, double gain_to_beat);
   template <typename Terms>
   SlotScore SweepSamples(const Slots& slots);
 

@@ -117,16 +117,22 @@ size_t CountDistinct(const uint32_t* keys, size_t count, KeyRange range, uint8_t
   return distinct;
 }
 
-// Returns the running totals of the next slots of a plane, and zeroes those slots.
-HWY_INLINE Reals TakeRunning(int64_t* cells, Reals& carry) {
+// Returns the running totals of the next slots of a plane.
+HWY_INLINE Reals Running(const int64_t* cells, Reals& carry) {
   auto sums = hn::LoadU(kTotals, cells);
-  hn::StoreU(hn::Zero(kTotals), kTotals, cells);
   if constexpr (kLanes > 1) sums = hn::Add(sums, hn::SlideUpLanes(kTotals, sums, 1));
   if constexpr (kLanes > 2) sums = hn::Add(sums, hn::SlideUpLanes(kTotals, sums, 2));
   if constexpr (kLanes > 4) sums = hn::Add(sums, hn::SlideUpLanes(kTotals, sums, 4));
   const Reals local = ToReals(sums);
   const Reals running = hn::Add(local, carry);
   carry = hn::Add(carry, hn::BroadcastLane<kLanes - 1>(local));
+  return running;
+}
+
+// The same, and zeroes those slots.
+HWY_INLINE Reals TakeRunning(int64_t* cells, Reals& carry) {
+  const Reals running = Running(cells, carry);
+  hn::StoreU(hn::Zero(kTotals), kTotals, cells);
   return running;
 }
 
@@ -222,6 +228,49 @@ SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries)
   return leader.Best();
 }
 
+// x log2 x, to within this share of x. For m from 1 to 2, log2 m is taken as a cubic in m.
+constexpr double kRoughError = 7e-4;
+HWY_INLINE Reals RoughInformation(Reals x) {
+  const Integers bits = hn::BitCast(kTotals, x);
+  const Reals m = hn::BitCast(kReals, hn::OrAnd(hn::BitCast(kTotals, hn::Set(kReals, 1)), bits,
+                                                Set((int64_t{1} << 52) - 1)));
+  const auto biased = hn::ShiftRight<52>(hn::BitCast(hn::ScalableTag<uint64_t>(), bits));
+  Reals log = hn::MulAdd(m, hn::Set(kReals, 0.158247), hn::Set(kReals, -1.051868));
+  log = hn::MulAdd(m, log, hn::Set(kReals, 3.047874));
+  log = hn::MulAdd(
+      m, log, hn::Add(ToReals(hn::BitCast(kTotals, biased)), hn::Set(kReals, -2.153616 - 1023)));
+  return hn::Mul(x, log);
+}
+
+double BoundEntropy(const Planes& planes, const NodeStats& node, double* carries) {
+  const Reals weight = hn::Set(kReals, node.weight);
+  Reals before = RoughInformation(weight);
+  for (size_t i = 0; i < node.classes.size(); ++i) {
+    const Reals total = hn::Set(kReals, node.classes[i].weight);
+    hn::StoreU(hn::Zero(kReals), kReals, carries + 2 * i * kLanes);
+    hn::StoreU(total, kReals, carries + (2 * i + 1) * kLanes);
+    before = hn::Sub(before, RoughInformation(total));
+  }
+  Reals least = before;
+  for (size_t slot = 0; slot < planes.slots; slot += kLanes) {
+    Reals left = hn::Zero(kReals), classes = left;
+    double* state = carries;
+    for (const ClassWeight& entry : node.classes) {
+      Reals carry = hn::LoadU(kReals, state);
+      const Reals on_left = Running(planes.plane(entry.label) + slot, carry);
+      const Reals on_right = hn::Sub(hn::LoadU(kReals, state + kLanes), on_left);
+      hn::StoreU(carry, kReals, state);
+      state += 2 * kLanes;
+      left = hn::Add(left, on_left);
+      classes = hn::Add(classes, hn::Add(RoughInformation(on_left), RoughInformation(on_right)));
+    }
+    const Reals sides = hn::Add(RoughInformation(left), RoughInformation(hn::Sub(weight, left)));
+    least = hn::Min(least, hn::Sub(sides, classes));
+  }
+  // The terms' arguments add up to four times the node's weight.
+  return hn::GetLane(before) - hn::ReduceMin(kReals, least) + 4 * kRoughError * node.weight;
+}
+
 void PlaceInEachOrder(const LevelOrders& orders) {
   for (size_t level = 0; level < orders.slots.size(); ++level) {
     const double* const weights = orders.weights + level * orders.width;
@@ -290,7 +339,7 @@ OrderScore ScanOrders(const LevelOrders& orders) {
 const SplitKernels* Kernels() {
   static constexpr SplitKernels kKernels = {4 * kKeyLanes, Range,        Rotate,        CompareRows,
                                             Find,          CountSmaller, CountDistinct, ScanTwo,
-                                            ScanGini,      ScanOrders};
+                                            ScanGini,      BoundEntropy, ScanOrders};
   return &kKernels;
 }
 

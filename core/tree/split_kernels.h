@@ -96,8 +96,11 @@ struct SplitKernels {
   // With Q the sum of squared class weights, the score is QL / WL + QR / WR. A plane per label.
   // `carries` has `kKernelPadding` elements for each class present.
   SlotScore (*scan_gini)(const Planes& planes, const NodeStats& node, double* carries);
-  // The same score for every prefix of every order, with an order in each lane. Takes quadratic
-  // time.
+  // No candidate lowers the entropy, in bits times the node's weight, by more than this. Takes what
+  // `scan_gini` does, but leaves the planes as they are. Its last digits vary with the CPU.
+  double (*bound_entropy)(const Planes& planes, const NodeStats& node, double* carries);
+  // The score of `scan_gini` for every prefix of every order, with an order in each lane. Takes
+  // quadratic time.
   OrderScore (*scan_orders)(const LevelOrders& orders);
 };
 

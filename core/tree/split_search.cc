@@ -216,13 +216,14 @@ bool SplitSearch::TryShortlist(Condensed keyed, KeyRange range, bool missing_fir
 
 void SplitSearch::TryPlanes(const Slots& slots, const Planes& planes,
                             std::optional<uint32_t> missing_slot, Cut& best) {
+  const double to_beat = options_.criterion() == v1::CRITERION_GAIN_RATIO ? 0 : best.score;
   if (!missing_slot) {
-    Offer(slots, scan_.ScanPlanes(planes), {}, best);
+    Offer(slots, scan_.ScanPlanes(planes, to_beat), {}, best);
     return;
   }
   const Planes missing_first = scan_.CopyWithFirst(planes, *missing_slot);
-  Offer(slots, scan_.ScanPlanes(planes), {}, best);
-  SlotScore candidate = scan_.ScanPlanes(missing_first);
+  Offer(slots, scan_.ScanPlanes(planes, to_beat), {}, best);
+  SlotScore candidate = scan_.ScanPlanes(missing_first, to_beat);
   // Missing values alone on the left mirror a candidate that the first scan had.
   if (candidate.slot-- > 0) Offer(slots, candidate, missing_slot, best);
 }
@@ -259,7 +260,8 @@ void SplitSearch::Take(double score, double gain, Cut& best) const {
   best.score = score;
   best.gain = gain;
   // Branch-per-level gains round differently, so one could still beat a perfect threshold.
-  best.perfect = scan_.IsPerfect(score) && !options_.multiway();
+  best.perfect = scan_.IsPerfect(score) && !options_.multiway() &&
+                 options_.criterion() != v1::CRITERION_GAIN_RATIO;
 }
 
 }  // namespace hornbeam

@@ -3,6 +3,9 @@
 import ctypes
 import itertools
 import os
+import pickle
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -45,8 +48,19 @@ def _sgemm_seconds(
 
 def product_seconds(table: Table, work: Work) -> float:
     """For a table of numbers, with each batch shared perfectly between all the cores."""
+    # OpenMP reads its number of threads when a process starts.
+    done = subprocess.run(
+        [sys.executable, "-m", "bench.matrix_limit"],
+        input=pickle.dumps((table, work)),
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    return float(done.stdout)
+
+
+def _one_thread_seconds(table: Table, work: Work) -> float:
     library = ctypes.CDLL(str(Path(os.environ["HORNBEAM_ENV"]) / "lib/libdnnl.so"))
-    library.omp_set_num_threads(1)
     data = pq.read_table(table.train)
     widths = [data.num_columns - 1, *work.hidden, len(data[table.target].unique())]
     rows = work.batch // len(os.sched_getaffinity(0))
@@ -57,3 +71,7 @@ def product_seconds(table: Table, work: Work) -> float:
         if layer > 0:
             step += _sgemm_seconds(library, b"NT", rows, inputs, outputs)
     return step * work.epochs * int(data.num_rows) / work.batch
+
+
+if __name__ == "__main__":
+    print(_one_thread_seconds(*pickle.load(sys.stdin.buffer)))

@@ -78,6 +78,8 @@ class Suites:
         """One unpruned tree."""
         for table in self._tables(["fashion", "continuous"]):
             yield self._against(["sklearn", "ydf"], table, Work("tree"))
+            # YDF has no Gini.
+            yield self._against(["ydf"], table, Work("tree", entropy=True))
 
     def mlp(self) -> Iterator[object]:
         """MLPs beside PyTorch."""

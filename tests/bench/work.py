@@ -12,12 +12,14 @@ class Work:
     hidden: tuple[int, ...] = ()
     batch: int = 256
     epochs: int = 10
+    entropy: bool = False
 
     def flags(self) -> list[str]:
         if self.model == "forest":
             return ["--trees", str(self.trees)]
         if self.model == "tree":
-            return ["--model", "tree", "--prune", "none", "--validation-fraction", "0"]
+            flags = ["--model", "tree", "--prune", "none", "--validation-fraction", "0"]
+            return [*flags, "--criterion", "entropy"] if self.entropy else flags
         return [
             *("--model", "mlp", "--hidden", ",".join(map(str, self.hidden))),
             *("--batch-size", str(self.batch), "--epochs", str(self.epochs)),
@@ -27,7 +29,9 @@ class Work:
     def __str__(self) -> str:
         if self.model == "mlp":
             return f"MLP {','.join(map(str, self.hidden))}, batch {self.batch}"
-        return f"forest of {self.trees}" if self.model == "forest" else "tree"
+        if self.model == "tree":
+            return "tree by entropy" if self.entropy else "tree"
+        return f"forest of {self.trees}"
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ struct Node {
 inline Node ChildOf(const Node& parent, uint32_t branch, std::span<Sample> samples,
                     std::span<uint32_t> left_out) {
   return {samples, left_out, parent.depth + 1, parent.target_exponent,
-          Scramble(parent.path + (branch + 1) * kGoldenGamma)};
+          DeriveKey(parent.path, branch)};
 }
 
 // Gives a regression node finer target units if it needs them, and says whether it did.

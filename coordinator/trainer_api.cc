@@ -12,6 +12,7 @@
 #include "core/util/status.h"
 #include "rpc/job_state.h"
 #include "rpc/wire.h"
+
 namespace hornbeam {
 namespace {
 

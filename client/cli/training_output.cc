@@ -11,6 +11,7 @@
 #include "client/cli/text_table.h"
 #include "client/report/figures.h"
 #include "client/report/model_size.h"
+#include "core/model/fingerprint.h"
 #include "core/model/options.h"
 #include "core/model/scores.h"
 #include "core/table/table.h"
@@ -131,7 +132,7 @@ std::string ScoresText(const v1::Model& model) {
   if (summary.score_kind() == v1::SCORE_KIND_TRAINING) {
     absl::StrAppend(&text, " (not held out: expect worse on new data)");
   } else if (summary.has_validation_table() &&
-             summary.validation_table().hash() == summary.training_table().hash()) {
+             SameRows(summary.validation_table(), summary.training_table())) {
     absl::StrAppend(&text, " (the training table itself: expect worse on new data)");
   }
   absl::StrAppend(&text, "\n",

@@ -4,14 +4,13 @@
 #include <bit>
 #include <cmath>
 
+#include "core/table/column_block.h"
 #include "core/util/parallel.h"
 #include "core/util/random.h"
 #include "core/util/status.h"
 
 namespace hornbeam {
 namespace {
-
-constexpr size_t kBlockRows = 1 << 16;
 
 // Hashes each value as a double, so that its storage does not matter.
 void MixIn(const Column& column, std::span<uint64_t> hashes) {

@@ -160,7 +160,7 @@ absl::Status CloseEpoch(const Recipe& recipe, v1::NetworkEvaluation evaluation,
   history.set_metric(MetricOrDefault(recipe.message().options().metric(), recipe.classes()));
   *history.add_epochs() = Describe(recipe, progress, totals);
   progress.clear_loss();
-  if (state.best.empty() || Improves(recipe, history)) {
+  if (Improves(recipe, history)) {
     history.set_kept_epoch(history.epochs_size());
     if (!state.best.empty()) state.best = state.candidate();
   }

@@ -83,11 +83,9 @@ TrainingState TrainingState::Initial(const Recipe& recipe) {
 absl::StatusOr<TrainingState> TrainingState::FromMessage(const Recipe& recipe,
                                                          const v1::NetworkState& message) {
   const ArraySizes sizes(recipe);
-  const bool keeps_last = message.best().empty() && !recipe.evaluates();
   if (message.weights().size() != sizes.weights || message.momentum().size() != sizes.mlp_only ||
       message.variance().size() != sizes.variance || message.average().size() != sizes.mlp_only ||
-      (message.best().size() != sizes.best && !keeps_last) ||
-      !IsPossible(recipe, message.progress())) {
+      message.best().size() != sizes.best || !IsPossible(recipe, message.progress())) {
     return absl::InternalError("a training state does not suit its network");
   }
   const auto copy = [](std::span<const float> from) { return Floats(from.begin(), from.end()); };

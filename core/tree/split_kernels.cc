@@ -203,26 +203,45 @@ struct GiniSides {
   Reals left, left_squares, right_squares;
 };
 
-SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries) {
-  const std::span<const ClassWeight> classes = node.classes;
-  const Reals weight = hn::Set(kReals, node.weight);
-  for (size_t i = 0; i < classes.size(); ++i) {
-    hn::StoreU(hn::Zero(kReals), kReals, carries + 2 * i * kLanes);
-    hn::StoreU(hn::Set(kReals, classes[i].weight), kReals, carries + (2 * i + 1) * kLanes);
+// Each class's weight on the two sides of the candidates, a vector of slots at a time.
+class ClassSides {
+ public:
+  HWY_INLINE ClassSides(const Planes& planes, const NodeStats& node, double* carries)
+      : planes_(planes), classes_(node.classes), carries_(carries) {
+    for (size_t i = 0; i < classes_.size(); ++i) {
+      hn::StoreU(hn::Zero(kReals), kReals, carries + 2 * i * kLanes);
+      hn::StoreU(hn::Set(kReals, classes_[i].weight), kReals, carries + (2 * i + 1) * kLanes);
+    }
   }
-  const Planes local = planes;
-  Leader leader(planes, node);
-  for (size_t slot = 0; slot < local.slots; slot += kLanes) {
-    GiniSides sides;
-    double* state = carries;
-    for (const ClassWeight& entry : classes) {
+
+  // Calls add(on_left, on_right) for each class. Slots must come in order.
+  template <bool kZeroPlanes, typename Add>
+  HWY_INLINE void At(size_t slot, Add add) const {
+    double* state = carries_;
+    for (const ClassWeight& entry : classes_) {
       Reals carry = hn::LoadU(kReals, state);
-      const Reals on_left = TakeRunning(local.plane(entry.label) + slot, carry);
-      const Reals on_right = hn::Sub(hn::LoadU(kReals, state + kLanes), on_left);
+      int64_t* const cells = planes_.plane(entry.label) + slot;
+      const Reals on_left = kZeroPlanes ? TakeRunning(cells, carry) : Running(cells, carry);
+      add(on_left, hn::Sub(hn::LoadU(kReals, state + kLanes), on_left));
       hn::StoreU(carry, kReals, state);
       state += 2 * kLanes;
-      sides.Add(on_left, on_right);
     }
+  }
+
+ private:
+  Planes planes_;
+  std::span<const ClassWeight> classes_;
+  double* carries_;
+};
+
+SlotScore ScanGini(const Planes& planes, const NodeStats& node, double* carries) {
+  const Reals weight = hn::Set(kReals, node.weight);
+  const ClassSides classes(planes, node, carries);
+  Leader leader(planes, node);
+  for (size_t slot = 0, slots = planes.slots; slot < slots; slot += kLanes) {
+    GiniSides sides;
+    classes.At<true>(slot,
+                     [&](Reals on_left, Reals on_right) HWY_ATTR { sides.Add(on_left, on_right); });
     leader.Offer(slot, sides.left, sides.Score(weight));
   }
   return leader.Best();
@@ -245,25 +264,16 @@ HWY_INLINE Reals RoughInformation(Reals x) {
 double BoundEntropy(const Planes& planes, const NodeStats& node, double* carries) {
   const Reals weight = hn::Set(kReals, node.weight);
   Reals before = RoughInformation(weight);
-  for (size_t i = 0; i < node.classes.size(); ++i) {
-    const Reals total = hn::Set(kReals, node.classes[i].weight);
-    hn::StoreU(hn::Zero(kReals), kReals, carries + 2 * i * kLanes);
-    hn::StoreU(total, kReals, carries + (2 * i + 1) * kLanes);
-    before = hn::Sub(before, RoughInformation(total));
-  }
+  for (const ClassWeight& entry : node.classes)
+    before = hn::Sub(before, RoughInformation(hn::Set(kReals, entry.weight)));
+  const ClassSides by_class(planes, node, carries);
   Reals least = before;
   for (size_t slot = 0; slot < planes.slots; slot += kLanes) {
     Reals left = hn::Zero(kReals), classes = left;
-    double* state = carries;
-    for (const ClassWeight& entry : node.classes) {
-      Reals carry = hn::LoadU(kReals, state);
-      const Reals on_left = Running(planes.plane(entry.label) + slot, carry);
-      const Reals on_right = hn::Sub(hn::LoadU(kReals, state + kLanes), on_left);
-      hn::StoreU(carry, kReals, state);
-      state += 2 * kLanes;
+    by_class.At<false>(slot, [&](Reals on_left, Reals on_right) HWY_ATTR {
       left = hn::Add(left, on_left);
       classes = hn::Add(classes, hn::Add(RoughInformation(on_left), RoughInformation(on_right)));
-    }
+    });
     const Reals sides = hn::Add(RoughInformation(left), RoughInformation(hn::Sub(weight, left)));
     least = hn::Min(least, hn::Sub(sides, classes));
   }
